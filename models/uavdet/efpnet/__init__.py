@@ -1,0 +1,1 @@
+"""The parts that EFPNet puts into RT-DETR's slots."""

@@ -1,0 +1,37 @@
+"""Fused attention in the precision that is fastest on the device."""
+
+import contextlib
+
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from uavdet.layers.tokens import full_precision, no_autocast
+
+# With fewer keys, the backward pass of the CPU's fused attention is up to several times slower in bf16 than in fp32.
+MIN_KEYS_FOR_BF16_ON_CPU = 1024
+
+
+def _fastest_precision(*inputs: Tensor) -> tuple[contextlib.AbstractContextManager[object], list[Tensor]]:
+    if inputs[0].is_cpu and inputs[-1].shape[-2] < MIN_KEYS_FOR_BF16_ON_CPU:
+        return no_autocast(inputs[0]), [full_precision(x) for x in inputs]
+    return contextlib.nullcontext(), list(inputs)
+
+
+def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    """Scaled dot-product attention on (B, heads, N, D) tensors, in the dtype of `value`."""
+    context, (query, key, exact) = _fastest_precision(query, key, value)
+    with context:
+        return F.scaled_dot_product_attention(query, key, exact).to(value.dtype)
+
+
+class SelfAttention(nn.Module):
+    """Multi-head attention on (B, N, C) tokens, with a position code added to queries and keys alone."""
+
+    def __init__(self, channels: int, heads: int) -> None:
+        super().__init__()
+        self.attention = nn.MultiheadAttention(channels, heads, batch_first=True)
+
+    def forward(self, tokens: Tensor, position: Tensor, blocked: Tensor | None = None) -> Tensor:
+        context, (placed, tokens) = _fastest_precision(tokens + position, tokens)
+        with context:
+            return self.attention(placed, placed, tokens, attn_mask=blocked, need_weights=False)[0]

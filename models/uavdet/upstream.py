@@ -1,0 +1,70 @@
+"""Every change that we make to mmcv and mmengine, each with its reason."""
+
+import importlib.machinery
+import importlib.util
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any, NoReturn
+
+import numpy as np
+from mmengine.registry import HOOKS
+
+try:
+    from mmengine.hooks import Hook
+except ImportError as error:
+    # mmcv and mmengine require the desktop build of OpenCV, which does not load on a server without libGL.
+    error.add_note(
+        "If OpenCV cannot find a system library, use its headless build: "
+        "pip uninstall -y opencv-python && pip install --force-reinstall --no-deps opencv-python-headless"
+    )
+    raise
+
+
+class MissingOperators(ModuleType):
+    """Stands in for `mmcv._ext`: mmdet wants every compiled operator at import, though our models call none."""
+
+    def __getattr__(self, name: str) -> Callable[..., NoReturn]:
+        if name.startswith("__"):
+            raise AttributeError(name)
+
+        def missing(*args: object, **kwargs: object) -> NoReturn:
+            raise NotImplementedError(f"The operator '{name}' needs compiled mmcv. Install it in place of mmcv-lite.")
+
+        return missing
+
+
+@HOOKS.register_module()
+class PlainCheckpointHook(Hook):
+    """Keep a stock Runner's checkpoints loadable with `weights_only=True`, which is torch's default.
+
+    mmengine stores its log history and numpy scalars in them. Only the smoothing of logged values is lost.
+    """
+
+    priority = "LOWEST"
+
+    def before_save_checkpoint(self, runner: object, checkpoint: dict[str, Any]) -> None:
+        checkpoint["message_hub"]["log_scalars"] = {}
+        for name in ("message_hub", "meta", "param_schedulers"):
+            if name in checkpoint:
+                checkpoint[name] = _without_numpy(checkpoint[name])
+
+
+def _without_numpy(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, dict):
+        return {key: _without_numpy(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(_without_numpy(item) for item in value)
+    return value
+
+
+def apply() -> None:
+    """Install the stand-in, unless compiled mmcv is present."""
+    if "mmcv._ext" in sys.modules or importlib.util.find_spec("mmcv._ext"):
+        return
+    stand_in = MissingOperators("mmcv._ext")
+    # With no loader, mmengine still reports that compiled mmcv is absent.
+    stand_in.__spec__ = importlib.machinery.ModuleSpec("mmcv._ext", loader=None)
+    sys.modules["mmcv._ext"] = stand_in

@@ -3,7 +3,7 @@ _base_ = ["_base_/coco.py", "_base_/runtime.py"]
 model = dict(
     type="RTDETR",
     data_preprocessor=dict(
-        type="DetDataPreprocessor", mean=[0, 0, 0], std=[255, 255, 255], bgr_to_rgb=True, pad_size_divisor=32
+        type="mmdet.DetDataPreprocessor", mean=[0, 0, 0], std=[255, 255, 255], bgr_to_rgb=True, pad_size_divisor=32
     ),
     num_classes=80,
     backbone=dict(type="resnet18"),

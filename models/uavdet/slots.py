@@ -13,7 +13,7 @@ from uavdet.rtdetr.resnet import ResNet
 
 PartConfig = str | Mapping[str, Any]
 
-PARTS: dict[str, dict[str, Callable[..., Any]]] = {
+PARTS: dict[str, dict[str, Any]] = {
     "backbone": {
         "resnet18": functools.partial(ResNet, depths=(2, 2, 2, 2), width=64, bottleneck=False),
         "resnet50": functools.partial(ResNet, depths=(3, 4, 6, 3), width=64, bottleneck=True),

@@ -24,7 +24,9 @@ class DySample(nn.Module):
         with no_autocast(x):
             exact = full_precision(x)
             shift_x, shift_y = (0.25 * F.pixel_shuffle(self.offset(exact), 2)).chunk(2, dim=1)
-            columns, rows = (torch.arange(2 * n, dtype=exact.dtype, device=x.device) / 2 + 0.25 for n in (width, height))
+            columns, rows = (
+                torch.arange(2 * n, dtype=exact.dtype, device=x.device) / 2 + 0.25 for n in (width, height)
+            )
             grid = torch.stack([(columns + shift_x) * (2 / width), (rows[:, None] + shift_y) * (2 / height)], -1) - 1
             planes = exact.reshape(batch * self.groups, -1, height, width)
             sampled = F.grid_sample(planes, grid.flatten(0, 1), padding_mode="border", align_corners=False)

@@ -13,7 +13,7 @@ LABEL_NOISE = 0.25
 class Denoising(NamedTuple):
     """S slots an image, filled with groups of m positive then m negative copies of the targets.
 
-    m is the most targets that any image of the batch has. It stays on the device, so no shape depends on it.
+    m is the most targets that any image of the batch has, up to S/2. It stays on the device, and decides no shape.
     """
 
     labels: Tensor  # (B, S); the class count where a slot has no target
@@ -26,12 +26,12 @@ class Denoising(NamedTuple):
 
 
 def denoising_queries(targets: Targets, *, pairs: int, queries: int, classes: int) -> Denoising:
-    """Noised copies of `targets`: about `pairs` positive and as many negative ones an image."""
+    """Noised copies of `targets`: up to `pairs` positive and as many negative ones an image."""
     device = targets.boxes.device
     most = targets.valid.sum(1).max()
-    group_size = most.clamp(min=1)
-    groups = (pairs // group_size).clamp(min=1) * (most > 0)
-    slots = torch.arange(2 * max(pairs, targets.valid.shape[1]), device=device)
+    group_size = most.clamp(1, pairs)
+    groups = (pairs // group_size) * (most > 0)
+    slots = torch.arange(2 * pairs, device=device)
     group, target = slots // (2 * group_size), slots % group_size
     negative = (slots // group_size) % 2 == 1
     used = group < groups

@@ -11,9 +11,10 @@ from uavdet.layers.conv import ConvNorm, RepC3
 from uavdet.layers.tokens import mlp, to_map, to_tokens
 
 
-def position_code(height: int, width: int, channels: int, device: torch.device) -> Tensor:
-    """(H*W, C) in fp32: sines and cosines of the row, then of the column."""
-    frequencies = 10000 ** -(torch.arange(channels // 4, device=device) / (channels // 4))
+def position_code(height: int, width: int, channels: int, like: Tensor) -> Tensor:
+    """(H*W, C), never in half precision: sines and cosines of the row, then of the column."""
+    device, dtype = like.device, torch.promote_types(like.dtype, torch.float32)
+    frequencies = 10000 ** -(torch.arange(channels // 4, device=device, dtype=dtype) / (channels // 4))
     grid = torch.meshgrid(torch.arange(height, device=device), torch.arange(width, device=device), indexing="ij")
     angles = [axis.reshape(-1, 1) * frequencies for axis in grid]
     return torch.cat([wave(angle) for angle in angles for wave in (torch.sin, torch.cos)], dim=1)
@@ -28,7 +29,7 @@ class GlobalAttention(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         _, channels, height, width = x.shape
-        return to_map(self.attention(to_tokens(x), position_code(height, width, channels, x.device)), height, width)
+        return to_map(self.attention(to_tokens(x), position_code(height, width, channels, x)), height, width)
 
 
 class EncoderLayer(nn.Module):

@@ -1,0 +1,63 @@
+"""The Python interface: `bench.run` and `bench.load_results`."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bench.errors import RunError
+from bench.execute.launch import launch
+from bench.execute.machine import find_machine
+from bench.execute.plan import make_plan
+from bench.execute.progress import console
+from bench.report.rows import result_tables
+from bench.report.write import write_report
+from bench.store.lock import read_lock
+from bench.store.records import Store
+from bench.suite.expand import load_suite, suite_name
+
+
+def run(
+    suite: str | Path,
+    *,
+    data: str | Path | None = None,
+    out: str | Path = ".",
+    tables: str | Collection[str] = (),
+    seeds: int | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    only: str | Collection[str] = (),
+    device: str = "auto",
+    jobs: int | None = None,
+    smoke: bool = False,
+    quiet: bool = False,
+) -> pd.DataFrame:
+    """Do what `bench run` does, and return `load_results`. `overrides` are the recipe fields of `--set`.
+
+    Raises InputError for bad input, and RunError, after writing the report, if a stage failed.
+    """
+    plan = make_plan(
+        load_suite(suite, overrides, seeds),
+        Store.at(out),
+        find_machine(device),
+        data=None if data is None else Path(data),
+        tables=tables,
+        only=only,
+        jobs=jobs,
+        smoke=smoke,
+    )
+    failures = launch(plan, console(quiet))
+    write_report(plan.store, plan.lock.suite)
+    if failures:
+        raise RunError("\n".join(failures))
+    return load_results(plan.lock.suite, out=out)
+
+
+def load_results(suite: str | Path, *, out: str | Path = ".") -> pd.DataFrame:
+    """A row for each row of the suite's tables: the columns of the CSV files, and `table`. Gaps are NaN."""
+    store = Store.at(out)
+    tables = result_tables(store, read_lock(store, suite_name(suite)))
+    rows = [row | {"table": table.name} for table in tables for row in table.records()]
+    return pd.DataFrame(
+        [{name: float("nan") if value is None else value for name, value in row.items()} for row in rows]
+    )

@@ -1,0 +1,1 @@
+"""Dataset folders of every layout, read into one `Dataset` type."""

@@ -1,0 +1,80 @@
+"""Images decoded once into one uint8 file, which every run maps into memory."""
+
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+from numpy.typing import NDArray
+
+from bench.data.dataset import Frame, Split
+from bench.data.images import Pixels, decode, stretch
+from bench.data.labels import each
+from bench.errors import InputError
+from bench.files import atomic
+
+
+def decode_frame(frame: Frame) -> Pixels:
+    image = decode(frame.path)
+    if image.shape[:2] != (frame.height, frame.width):
+        raise InputError(f"{frame.path}: decodes to another size than its header gives. Save it again.")
+    return image
+
+
+@dataclass(frozen=True)
+class ImageCache:
+    """The frames of `split`, stretched to `side` pixels square or, with None, at their own size."""
+
+    folder: Path
+    split: Split
+    side: int | None
+
+    @cached_property
+    def path(self) -> Path:
+        return self.folder / f"{self.split.images_digest[:20]}-{self.side or 'native'}.rgb"
+
+    @cached_property
+    def _shapes(self) -> list[tuple[int, int, int]]:
+        return [(self.side or frame.height, self.side or frame.width, 3) for frame in self.split.frames]
+
+    @cached_property
+    def _offsets(self) -> NDArray[np.int64]:
+        return np.concatenate([[0], np.prod(self._shapes, axis=1).cumsum()])
+
+    @cached_property
+    def _pixels(self) -> Pixels:
+        return np.asarray(np.memmap(self.path, dtype=np.uint8, mode="r"))
+
+    @property
+    def missing_bytes(self) -> int:
+        """The disk that `build` would take."""
+        size = int(self._offsets[-1])
+        return 0 if self.path.exists() and self.path.stat().st_size == size else size
+
+    def __getitem__(self, index: int) -> Pixels:
+        return self._pixels[self._offsets[index] : self._offsets[index + 1]].reshape(self._shapes[index])
+
+    def build(self) -> None:
+        """Write the file if it is not there, naming every image that cannot be decoded."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.path.with_suffix(".lock")):
+            if not self.missing_bytes:
+                return
+            if self.missing_bytes > shutil.disk_usage(self.folder).free:
+                raise InputError(
+                    f"{self.folder}: the image cache needs {self.missing_bytes / 1e9:.1f} GB, more than is free. "
+                    "Make room, or give --out a folder on a larger disk."
+                )
+            with atomic(self.path) as draft, ThreadPoolExecutor() as pool:
+                draft.touch()
+                writes = [pool.submit(self._write, draft, index) for index in range(len(self.split))]
+                each(lambda write: write.result(), writes)
+
+    def _write(self, draft: Path, index: int) -> None:
+        image = decode_frame(self.split.frames[index])
+        with draft.open("rb+") as file:
+            file.seek(int(self._offsets[index]))
+            file.write((stretch(image, self.side) if self.side else image).data)

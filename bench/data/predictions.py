@@ -1,0 +1,84 @@
+"""Another detector's COCO results file, matched to a split's frames and classes."""
+
+import functools
+from collections import defaultdict
+from pathlib import Path
+from typing import Annotated, NotRequired
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from bench.data.coco import parse_json
+from bench.data.dataset import Dataset
+from bench.data.detections import Detections
+from bench.data.folders import frame_id
+from bench.errors import InputError
+
+Finite = Annotated[float, Field(allow_inf_nan=False)]
+
+
+class _Result(TypedDict):
+    image_id: NotRequired[int | str]
+    file_name: NotRequired[str]
+    category_id: int
+    bbox: tuple[Finite, Finite, Finite, Finite]
+    score: Finite
+
+
+def read_predictions(path: Path, dataset: Dataset, split: str, first_category: int | None = None) -> Detections:
+    """`file_name` decides the image where it is given. `image_id` is a COCO dataset's id, or else the file's stem."""
+    frames = dataset.split(split).frames
+    by_id = {str(frame.coco_id): [index] for index, frame in enumerate(frames) if frame.coco_id is not None}
+    by_name = defaultdict(list)
+    for index, frame in enumerate(frames):
+        by_name[frame_id(frame.path.name)].append(index)
+
+    @functools.cache
+    def locate(file_name: str | None, image_id: int | str | None) -> int:
+        name = file_name or image_id
+        if name is None:
+            raise InputError(f"{path}: a detection has neither `image_id` nor `file_name`.")
+        if not file_name and by_id and (isinstance(name, int) or name in by_id):
+            found = by_id.get(str(name), [])
+        else:
+            found = by_name.get(frame_id(str(name)), [])
+        if len(found) > 1:
+            found = [i for i in found if frames[i].path.match(str(name).replace("\\", "/"))]
+        if len(found) != 1:
+            raise InputError(
+                f"{path}: {name!r} is not one image of the {split} split of {dataset.root}. "
+                "Check --split, or give each detection its image's `file_name`."
+            )
+        return found[0]
+
+    rows = parse_json(path, list[_Result])
+    boxes = np.array([row["bbox"] for row in rows], dtype=np.float64).reshape(-1, 4)
+    if (boxes[:, 2:] < 0).any():
+        raise InputError(f"{path}: a box has a negative size. `bbox` is [left, top, width, height] in pixels.")
+    categories = np.array([row["category_id"] for row in rows], dtype=np.int64)
+    return Detections(
+        np.array([locate(row.get("file_name"), row.get("image_id")) for row in rows], dtype=np.int64),
+        boxes,
+        np.array([row["score"] for row in rows], dtype=np.float64),
+        _labels(path, dataset, categories, first_category),
+    )
+
+
+def _labels(path: Path, dataset: Dataset, categories: NDArray[np.int64], first: int | None) -> NDArray[np.int64]:
+    used, inverse = np.unique(categories, return_inverse=True)
+    if first is None and dataset.category_ids is not None:
+        numberings = [list(dataset.category_ids)]
+    else:
+        starts = (0, 1) if first is None else (first,)
+        numberings = [list(range(start, start + len(dataset.classes))) for start in starts]
+    fitting = [ids for ids in numberings if set(used.tolist()) <= set(ids)]
+    if not fitting:
+        raise InputError(
+            f"{path}: has the category ids {used.tolist()}, but the classes {list(dataset.classes)} are numbered "
+            f"{' or '.join(map(str, numberings))}. Renumber them, or give --first-category."
+        )
+    if len(fitting) > 1 and len(used):
+        raise InputError(f"{path}: its category ids {used.tolist()} may count from 0 or 1. Give --first-category.")
+    return np.array([fitting[0].index(category) for category in used], dtype=np.int64)[inverse]

@@ -1,0 +1,118 @@
+"""What a plan will take in time and disk, and why each of its runs cannot be reused."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from bench.data.cache import ImageCache
+from bench.execute.jobs import Run
+from bench.execute.plan import Plan
+from bench.infer.tiling import tile_count
+from bench.store.keys import Identity, Stage, differences
+from bench.store.records import RECORDS, Hardware, TrainRecord
+from bench.suite.settings import Protocol
+
+TILE_WORK = 0.3  # predicting one input, against training on one
+BYTES_PER_DETECTION = 56
+
+
+@dataclass(frozen=True)
+class RunOutlook:
+    name: str
+    stages: list[Stage]
+    status: str  # reused, new, or stale with its reason
+    seconds: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outlook:
+    runs: list[RunOutlook]
+    costs: int  # models still to count
+    speeds: int  # models still to time
+    hardware: Hardware
+    slots: int
+    seconds: float
+    disk_bytes: int
+
+
+def image_cache(run: Run) -> ImageCache:
+    side = None if run.recipe.tiled else run.recipe.input_size
+    return ImageCache(run.work / "cache", run.dataset.split("train"), side)
+
+
+def work(run: Run, stages: Collection[Stage]) -> float:
+    """The size of these stages, in training images."""
+    recipe, total = run.recipe, 0.0
+
+    def predicting(split: str, protocol: Protocol) -> float:
+        sizes = Counter((frame.width, frame.height) for frame in run.dataset.split(split).frames)
+        return TILE_WORK * sum(count * tile_count(protocol, *size) for size, count in sizes.items())
+
+    if "train" in stages:
+        total += recipe.epochs * recipe.epoch_steps(len(run.dataset.split("train"))) * recipe.batch_size
+        total += sum(map(recipe.validates_after, range(1, recipe.epochs + 1))) * predicting("val", recipe.protocol)
+    if "infer" in stages:
+        validated = "train" in stages and run.protocol == recipe.protocol
+        total += predicting("test", run.protocol) + (0 if validated else predicting("val", run.protocol))
+    return total
+
+
+def outlook(plan: Plan) -> Outlook:
+    todo = [(run, plan.todo(run)) for run in plan.runs]
+    pending = [run for run, stages in todo if stages]
+    slots = plan.slots(pending)
+    hardware = plan.machine.places(slots)[0].hardware
+    runs = [
+        RunOutlook(run.name, stages, _status(plan, run, stages), work(run, stages) / _rate(plan, run, hardware))
+        for run, stages in todo
+    ]
+    disk = image_cache(pending[0]).missing_bytes if any("train" in stages for _, stages in todo) else 0
+    for run in pending:
+        predicted = len(run.dataset.split("val")) + len(run.dataset.split("test"))
+        disk += int(run.rough.weights_mb * 1e6) + predicted * run.protocol.max_detections * BYTES_PER_DETECTION
+    # While it trains, a run also has a checkpoint of five times its weights, and briefly two.
+    disk += int(10e6 * slots * max((run.rough.weights_mb for run in pending), default=0))
+    return Outlook(
+        runs=runs,
+        costs=len(plan.to_probe("cost")),
+        speeds=len(plan.to_probe("speed")),
+        hardware=hardware,
+        slots=slots,
+        seconds=sum(run.seconds for run in runs) / slots,
+        disk_bytes=disk,
+    )
+
+
+def _earlier(plan: Plan, run: Run, stage: Stage, any_seed: bool = False) -> list[str]:
+    """The keys that this run's row had for `stage` when the suite last ran."""
+    if plan.previous is None or plan.previous.smoke or plan.lock.smoke:
+        return []
+    runs = [old for table in plan.previous.tables for row in table.rows if row.name == run.row for old in row.runs]
+    return [getattr(old, stage) for old in runs if any_seed or old.seed == run.seed]
+
+
+def _rate(plan: Plan, run: Run, hardware: Hardware) -> float:
+    """Training images a second: from this row's last like run on this hardware, or else the catalogue's guess."""
+    recipe = run.recipe.model_dump()
+    for key in _earlier(plan, run, "train", any_seed=True):
+        record = plan.store.get(TrainRecord, key)
+        if record and record.hardware == hardware and record.settings["model"] == run.model:
+            changed = set(differences(record.settings["recipe"], recipe))
+            if not changed & {"batch_size", "input_size", "precision"}:
+                return record.images_per_second
+    if hardware.device == "cuda":
+        return run.recipe.batch_size / run.rough.gpu_step
+    seconds = run.rough.core_seconds * run.recipe.batch_megapixels * (1 if run.recipe.precision == "bf16" else 1.5)
+    return run.recipe.batch_size * hardware.threads**0.8 / seconds
+
+
+def _status(plan: Plan, run: Run, stages: list[Stage]) -> str:
+    if not stages:
+        return "skipped" if run.missing() else "reused"
+    identity: Identity = getattr(run, stages[0])
+    if plan.store.has(identity):
+        return f"stale: its {'weights' if stages[0] == 'train' else 'predictions'} are gone"
+    for key in _earlier(plan, run, identity.stage):
+        if record := plan.store.get(RECORDS[identity.stage], key):
+            return f"stale: {', '.join(differences(record.settings, identity.settings))} changed"
+    return "new"

@@ -1,0 +1,136 @@
+"""The units of work that go to workers, and the identity of each of their stages."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from bench.data.dataset import Dataset
+from bench.infer.tiling import MERGE_VERSION, tile_count
+from bench.measure.accuracy import SCORER_VERSION
+from bench.store.keys import Identity, Stage, digest
+from bench.store.records import Hardware, Store, versions
+from bench.suite.catalogue import NUMERICS_VERSIONS, ModelConfig, Rough
+from bench.suite.settings import Protocol, Recipe
+
+RUNTIME = "eager-fp32"
+COUNTER_VERSION = 1
+PREDICTED_SPLITS = ("val", "test")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """One model and seed: train, infer, score."""
+
+    row: str
+    model: ModelConfig
+    rough: Rough
+    recipe: Recipe
+    protocol: Protocol
+    seed: int
+    dataset: Dataset
+    store: Store
+    work: Path
+    smoke: str | None
+
+    @property
+    def name(self) -> str:
+        return f"{self.row}, seed {self.seed}"
+
+    @cached_property
+    def train(self) -> Identity:
+        splits = {name: self.dataset.split(name) for name in ("train", "val")}
+        settings = {
+            "data": {name: {"images": s.images_digest, "labels": s.labels_digest} for name, s in splits.items()},
+            "model": self.model,
+            "recipe": self.recipe.model_dump(),
+            "precision": self.recipe.precision,
+            "seed": self.seed,
+            "numerics": NUMERICS_VERSIONS[self.model["type"]],
+        }
+        return Identity("train", settings, smoke=self.smoke)
+
+    @cached_property
+    def infer(self) -> Identity:
+        settings = {
+            "images": {name: self.dataset.split(name).images_digest for name in PREDICTED_SPLITS},
+            "protocol": self.protocol.model_dump(),
+            "runtime": RUNTIME,
+            "merge": MERGE_VERSION,
+        }
+        return Identity("infer", settings, self.train.key, smoke=self.smoke)
+
+    @cached_property
+    def score(self) -> Identity:
+        settings = {
+            "labels": {name: self.dataset.split(name).labels_digest for name in PREDICTED_SPLITS},
+            "groups": digest(self.dataset.split("test").group_numbers),
+            "max_detections": self.protocol.max_detections,
+            "scorer": SCORER_VERSION,
+        }
+        return Identity("score", settings, self.infer.key, smoke=self.smoke)
+
+    @property
+    def folder(self) -> Path:
+        return self.work / "runs" / self.train.key
+
+    @property
+    def weights(self) -> Path:
+        return self.folder / "weights.pt"
+
+    @property
+    def log(self) -> Path:
+        # Outside a smoke test's own folder, which does not outlive it.
+        return self.store.work / "logs" / f"{self.train.key}.log"
+
+    def predictions(self, split: str) -> Path:
+        return self.folder / f"{self.infer.key}-{split}.npz"
+
+    def missing(self) -> list[Stage]:
+        """The stages with no record, and those whose large outputs are gone though a later stage needs them."""
+        score = not self.store.has(self.score)
+        predicted = all(self.predictions(split).exists() for split in PREDICTED_SPLITS)
+        infer = not self.store.has(self.infer) or (score and not predicted)
+        train = not self.store.has(self.train) or (infer and not self.weights.exists())
+        stages: dict[Stage, bool] = {"train": train, "infer": infer, "score": score}
+        return [stage for stage, needed in stages.items() if needed]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Probe:
+    """One model, untrained: cost and speed."""
+
+    name: str
+    model: ModelConfig
+    protocol: Protocol
+    frame: tuple[int, int]
+    hardware: Hardware
+    smoke: str | None = None
+
+    @property
+    def tiles(self) -> int:
+        return tile_count(self.protocol, *self.frame)
+
+    @cached_property
+    def cost(self) -> Identity:
+        settings = {
+            "model": self.model,
+            "numerics": NUMERICS_VERSIONS[self.model["type"]],
+            "input_size": self.protocol.input_size,
+            "tiles": self.tiles,
+            "counter": COUNTER_VERSION,
+        }
+        return Identity("cost", settings, smoke=self.smoke)
+
+    @cached_property
+    def speed(self) -> Identity:
+        settings = {
+            "model": self.model,
+            "numerics": NUMERICS_VERSIONS[self.model["type"]],
+            "protocol": self.protocol.model_dump(),
+            "merge": MERGE_VERSION,
+            "frame": list(self.frame),
+            "runtime": RUNTIME,
+            "torch": versions()["torch"],
+            "hardware": self.hardware.model_dump(),
+        }
+        return Identity("speed", settings, smoke=self.smoke)

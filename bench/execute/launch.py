@@ -1,0 +1,87 @@
+"""Carrying out a plan on this machine."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+from rich.console import Console
+
+from bench.data.cache import decode_frame
+from bench.data.labels import each
+from bench.errors import InputError
+from bench.execute.estimate import image_cache, work
+from bench.execute.jobs import PREDICTED_SPLITS, Run
+from bench.execute.plan import Plan
+from bench.execute.pool import Pool
+from bench.execute.progress import shown
+from bench.execute.worker import Task
+from bench.store.lock import lock_path
+
+
+def results(
+    pool: Pool, title: str, tasks: Sequence[Task], output: Console, failures: list[str]
+) -> Iterator[tuple[int, Any]]:
+    """The index and result of each task that succeeds. The others are added to `failures`."""
+    for index, message in shown(title, tasks, pool.run(tasks), output) if tasks else ():
+        if message.kind == "refused":
+            raise InputError(message.value)
+        if message.kind == "done":
+            yield index, message.value
+        else:
+            failures.append(f"{tasks[index].title} failed: {message.value}. See {tasks[index].log}")
+            output.print(failures[-1])
+
+
+def launch(plan: Plan, output: Console) -> list[str]:
+    """Do everything that is missing. Returns a line for each failure; the other work goes on regardless."""
+    pending = [run for run in plan.runs if plan.todo(run)]
+    failures: list[str] = []
+    try:
+        _prepare_images(plan, pending, output)
+        plan.lock.write(lock_path(plan.store, plan.lock.suite))
+        _probe(plan, output, failures)
+        tasks = [
+            Task(run.name, "carry_out", (run, plan.stages), run.log, 1 + work(run, plan.todo(run))) for run in pending
+        ]
+        places = plan.machine.places(plan.slots(pending))
+        title = f"{len(pending)} runs, {len(places)} at a time ({len(plan.runs) - len(pending)} reused)"
+        with Pool(places) as pool:
+            list(results(pool, title, tasks, output, failures))
+    finally:
+        if plan.lock.smoke and pending:
+            shutil.rmtree(pending[0].work, ignore_errors=True)
+    return failures
+
+
+def _prepare_images(plan: Plan, pending: Sequence[Run], output: Console) -> None:
+    """Fill the cache, and find a damaged validation or test image now and not after hours of training."""
+    run = next((run for run in pending if "train" in plan.todo(run)), None)
+    if run is None:
+        return
+    for cause, count in run.dataset.irregularities.items():
+        output.print(f"{run.dataset.root.name}: {cause}: {count}")
+    output.print("Decoding images")
+    frames = [frame for name in PREDICTED_SPLITS for frame in run.dataset.split(name).frames]
+    with ThreadPoolExecutor() as threads:
+        checks: list[Future[Any]] = [threads.submit(lambda f: decode_frame(f).shape, frame) for frame in frames]
+        each(lambda check: check.result(), [*checks, threads.submit(image_cache(run).build)])
+
+
+def _probe(plan: Plan, output: Console, failures: list[str]) -> None:
+    """Count and time the models before any training, while the machine is idle."""
+    place, log = plan.machine.whole, plan.store.work / "logs" / "cost-and-speed.log"
+    with Pool([place]) as pool:
+        probes = plan.to_probe("cost")
+        tasks = [Task(probe.name, "count", (probe,), log) for probe in probes]
+        counted = set()
+        for index, cost in results(pool, f"Counting {len(probes)} models", tasks, output, failures):
+            plan.store.add(probes[index].cost, place.hardware, **dict(cost))
+            counted.add(probes[index].speed.key)
+        # A model that cannot be built would take the others' timing down with it.
+        broken = {probe.speed.key for probe in probes} - counted
+        probes = [probe for probe in plan.to_probe("speed") if probe.speed.key not in broken]
+        tasks = [Task("timing", "clock", (probes,), log)] if probes else []
+        for _, latencies in results(pool, f"Timing {len(probes)} models", tasks, output, failures):
+            for probe, latency in zip(probes, latencies, strict=True):
+                plan.store.add(probe.speed, place.hardware, **dict(latency))

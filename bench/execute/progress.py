@@ -1,0 +1,50 @@
+"""Progress on standard error: bars on a terminal, and one plain line an epoch anywhere else."""
+
+import time
+from collections.abc import Iterator, Sequence
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn
+
+from bench.execute.worker import Message, Task
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def console(quiet: bool = False) -> Console:
+    return Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True, quiet=quiet)
+
+
+def shown(
+    title: str, tasks: Sequence[Task], messages: Iterator[tuple[int, Message]], output: Console
+) -> Iterator[tuple[int, Message]]:
+    """Display a pool's messages, and pass on those that end a task. The time left is for all of `tasks`."""
+    columns = [TextColumn("{task.description}", markup=False), BarColumn(20), TaskProgressColumn()]
+    columns.append(TextColumn("{task.fields[note]}", markup=False))
+    total, done, start = sum(task.work for task in tasks), [0.0] * len(tasks), time.monotonic()
+    if not output.is_terminal:
+        output.print(title)
+    with Progress(*columns, console=output, disable=not output.is_terminal, refresh_per_second=2) as bars:
+        whole = bars.add_task(title, total=total, note="")
+        running: dict[int, TaskID] = {}
+        for index, message in messages:
+            task, ended = tasks[index], message.kind in ("done", "failed", "refused")
+            if message.kind == "started":
+                running[index] = bars.add_task(f"  {task.title}", total=task.work, note="")
+            elif message.kind == "progress" or ended:
+                done[index] = task.work if ended else min(message.value, task.work)
+                bars.update(running[index], completed=done[index])
+            finished = sum(done)
+            left = f"{duration((time.monotonic() - start) * (total / finished - 1))} left" if finished else ""
+            bars.update(whole, completed=finished, note=left)
+            if message.kind == "line" and output.is_terminal:
+                bars.update(running[index], note=message.value)
+            elif message.kind == "line":
+                output.print(f"{task.title}: {message.value}" + f"  ({left})" * bool(left))
+            if ended:
+                bars.remove_task(running.pop(index))
+                yield index, message

@@ -1,0 +1,93 @@
+"""What a worker does for a run, and for the probes."""
+
+import time
+from collections.abc import Collection, Sequence
+
+import torch
+from filelock import FileLock
+from torch import nn
+
+from bench.data.detections import Detections
+from bench.execute.estimate import TILE_WORK, image_cache
+from bench.execute.jobs import PREDICTED_SPLITS, Probe, Run
+from bench.execute.worker import Context
+from bench.infer.predictor import Predictor
+from bench.measure.accuracy import best_threshold, score
+from bench.measure.cost import measure_cost
+from bench.measure.latency import measure_latency
+from bench.networks import build_detector
+from bench.store.keys import Stage
+from bench.store.records import Cost, Latency
+from bench.train.run import Training, train, weights_sha256
+
+
+def carry_out(context: Context, run: Run, stages: Collection[Stage]) -> None:
+    """Do those of `stages` that are still missing. Each writes its record last, so a record means finished work."""
+    run.folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(run.folder / ".lock"):
+        todo = set(run.missing()) & set(stages)
+        validation = _train(context, run) if "train" in todo else None
+        if "infer" in todo:
+            _infer(context, run, validation if run.protocol == run.recipe.protocol else None)
+        if "score" in todo:
+            _score(context, run)
+
+
+def _train(context: Context, run: Run) -> Detections | None:
+    training = Training(
+        model=run.model,
+        recipe=run.recipe,
+        seed=run.seed,
+        images=image_cache(run),
+        validation=run.dataset.split("val"),
+        classes=run.dataset.classes,
+        device=torch.device(context.hardware.device),
+        weights=run.weights,
+        advance=context.advance,
+        advance_tiles=lambda tiles: context.advance(tiles * TILE_WORK),
+        announce=context.announce,
+    )
+    trained = train(training)
+    run.store.add(run.train, context.hardware, **trained.results)
+    training.checkpoint.unlink()
+    return trained.detections
+
+
+def _infer(context: Context, run: Run, validation: Detections | None) -> None:
+    start, detector = time.perf_counter(), build_detector(run.model, run.weights)
+    predictor = Predictor(detector.network, run.protocol, torch.device(context.hardware.device))
+    counts = {}
+    for name in PREDICTED_SPLITS:
+        found = validation if name == "val" else None
+        if found is None:
+            found = predictor.predict(run.dataset.split(name), lambda tiles: context.advance(tiles * TILE_WORK))
+        found.save(run.predictions(name))
+        counts[name] = len(found)
+    digest, seconds = weights_sha256(detector.state_dict()), time.perf_counter() - start
+    run.store.add(run.infer, context.hardware, weights_sha256=digest, seconds=seconds, detections=counts)
+
+
+def _score(context: Context, run: Run) -> None:
+    classes, cap = len(run.dataset.classes), run.protocol.max_detections
+    found = {name: Detections.load(run.predictions(name)) for name in PREDICTED_SPLITS}
+    threshold = best_threshold(run.dataset.split("val"), found["val"], cap)
+    validation, _ = score(run.dataset.split("val"), classes, found["val"], cap, threshold)
+    metrics, curves = score(run.dataset.split("test"), classes, found["test"], cap, threshold)
+    results = {"metrics": metrics, "validation": validation, "precision_at_recall": curves.precision50}
+    run.store.add(run.score, context.hardware, threshold=threshold, **results)
+    context.announce(f"test AP50 {metrics.ap50:.1f}  AP {metrics.ap:.1f}")
+
+
+def _untrained(probe: Probe) -> nn.Module:
+    torch.manual_seed(0)
+    return build_detector(probe.model).network
+
+
+def count(context: Context, probe: Probe) -> Cost:
+    return measure_cost(_untrained(probe), probe.protocol.input_size, probe.tiles)
+
+
+def clock(context: Context, probes: Sequence[Probe]) -> list[Latency]:
+    """Time probes that share a protocol and a frame size."""
+    first, device = probes[0], torch.device(context.hardware.device)
+    return measure_latency(list(map(_untrained, probes)), first.protocol, first.frame, device, first.smoke is not None)

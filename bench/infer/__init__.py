@@ -1,0 +1,1 @@
+"""Weights and images to detections in original pixels."""

@@ -1,0 +1,87 @@
+"""Running a model over frames, in fp32, under one protocol."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.utils.data import DataLoader, Dataset
+
+from bench.data.cache import decode_frame
+from bench.data.dataset import Frame, Split
+from bench.data.detections import Detections
+from bench.data.images import FILL, Pixels, rescale, stretch
+from bench.infer.merge import merge
+from bench.infer.tiling import levels, tile_count
+from bench.networks import loader_workers, to_input
+from bench.suite.settings import Protocol
+from uavdet.boxes import Predictions
+from uavdet.layers.conv import fused
+
+# Pixels in one forward pass: few enough for a CPU's cache, and enough to occupy a GPU.
+PIXELS_PER_PASS = {"cpu": 2**19, "cuda": 2**23}
+
+
+def cut_tiles(image: Pixels, protocol: Protocol) -> Tensor:
+    """(H, W, 3) -> (tiles, size, size, 3) uint8."""
+    size = protocol.input_size
+    if not protocol.tiled:
+        return torch.from_numpy(stretch(image, size))[None]
+    height, width = image.shape[:2]
+    tiles = np.full((tile_count(protocol, width, height), size, size, 3), FILL, dtype=np.uint8)
+    slots = iter(tiles)
+    for level in levels(protocol, width, height):
+        scaled = rescale(image, level.width, level.height)
+        for left, top in level.corners:
+            window = scaled[top : top + size, left : left + size]
+            next(slots)[: window.shape[0], : window.shape[1]] = window
+    return torch.from_numpy(tiles)
+
+
+@dataclass(frozen=True)
+class _TiledFrames(Dataset[Tensor]):
+    frames: Sequence[Frame]
+    protocol: Protocol
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def __getitem__(self, index: int) -> Tensor:
+        return cut_tiles(decode_frame(self.frames[index]), self.protocol)
+
+
+class Predictor:
+    """A fused copy of `network` on `device`."""
+
+    def __init__(self, network: nn.Module, protocol: Protocol, device: torch.device) -> None:
+        self.network = fused(network).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.protocol, self.device = protocol, device
+        self.tiles_per_pass = max(1, PIXELS_PER_PASS[device.type] // protocol.input_size**2)
+
+    @torch.inference_mode()
+    def forward(self, inputs: Tensor) -> Predictions:
+        """(tiles, 3, size, size) on the device -> each tile's predictions, still there."""
+        passes = [self.network(chunk) for chunk in inputs.tensor_split(-(-len(inputs) // self.tiles_per_pass))]
+        return Predictions(*(torch.cat(column) for column in zip(*passes, strict=True)))
+
+    def detect(self, tiles: Sequence[Tensor], sizes: Sequence[tuple[int, int]]) -> list[Predictions]:
+        """The merged detections of a few frames, given each one's tiles and (width, height)."""
+        raw = self.forward(to_input(torch.cat([part.to(self.device, non_blocking=True) for part in tiles])))
+        columns = (column.cpu().split([len(part) for part in tiles]) for column in raw)
+        return [merge(Predictions(*row), self.protocol, *size) for size, *row in zip(sizes, *columns, strict=True)]
+
+    def predict(self, split: Split, advance: Callable[[int], None] = lambda tiles: None) -> Detections:
+        """The detections of every frame. `advance` hears how many more tiles are done."""
+        sizes = [(frame.width, frame.height) for frame in split.frames]
+        together = max(1, self.tiles_per_pass // max(tile_count(self.protocol, *size) for size in set(sizes)))
+        frames = _TiledFrames(split.frames, self.protocol)
+        parts: list[Detections] = []
+        for tiles in DataLoader(frames, together, collate_fn=list, num_workers=loader_workers(self.device)):
+            for found in self.detect(tiles, sizes[len(parts) : len(parts) + len(tiles)]):
+                boxes = found.boxes.double().numpy()
+                boxes[:, 2:] -= boxes[:, :2]
+                frame = np.full(len(boxes), len(parts))
+                parts.append(Detections(frame, boxes, found.scores.double().numpy(), found.labels.numpy()))
+            advance(sum(map(len, tiles)))
+        return Detections.join(parts)

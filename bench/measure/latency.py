@@ -1,0 +1,69 @@
+"""Latency of a whole frame, eager and in fp32, with the models taking turns so that drift affects them alike."""
+
+import functools
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+
+from bench.data import scenes
+from bench.data.images import decode
+from bench.infer.predictor import Predictor, cut_tiles
+from bench.networks import to_input
+from bench.store.records import Latency
+from bench.suite.settings import Protocol
+
+WARMUP_ROUNDS = {"cpu": 2, "cuda": 20}
+MIN_ROUNDS, MAX_ROUNDS = 15, 1000
+SECONDS_PER_MODEL = {"cpu": 0.6, "cuda": 4.0}
+
+
+def measure_latency(
+    networks: Sequence[nn.Module], protocol: Protocol, frame: tuple[int, int], device: torch.device, smoke: bool = False
+) -> list[Latency]:
+    """Time each network's forward pass alone, and from a JPEG file of size `frame` to merged boxes."""
+    predictors = [Predictor(network, protocol, device) for network in networks]
+    with tempfile.TemporaryDirectory() as folder:
+        path, random = Path(folder) / "frame.jpg", np.random.default_rng(0)
+        scenes.frame(random, scenes.backdrop(random, 640, 360))[0].resize(frame).save(path, quality=92)
+        inputs = to_input(cut_tiles(decode(path), protocol).to(device))
+
+        def file_to_boxes(predictor: Predictor) -> object:
+            return predictor.detect([cut_tiles(decode(path), protocol)], [frame])
+
+        calls: list[Callable[[], object]] = []
+        for predictor in predictors:
+            calls += [functools.partial(predictor.forward, inputs), functools.partial(file_to_boxes, predictor)]
+        warmup = _milliseconds(calls, 1 if smoke else WARMUP_ROUNDS[device.type], device)
+        affordable = int(1000 * SECONDS_PER_MODEL[device.type] * len(networks) / warmup[-1].sum())
+        rounds = 1 if smoke else min(MAX_ROUNDS, max(MIN_ROUNDS, affordable))
+        median, p95 = np.percentile(_milliseconds(calls, rounds, device), [50, 95], axis=0).reshape(2, -1, 2)
+    return [
+        Latency(
+            fps=1000 / middle[0],
+            forward_ms=middle[0],
+            forward_p95_ms=tail[0],
+            file_to_boxes_ms=middle[1],
+            file_to_boxes_p95_ms=tail[1],
+            repeats=rounds,
+        )
+        for middle, tail in zip(median, p95, strict=True)
+    ]
+
+
+def _milliseconds(calls: Sequence[Callable[[], object]], rounds: int, device: torch.device) -> NDArray[np.float64]:
+    """(rounds, calls). Each round has a new order, so that no call always finds the caches as one other left them."""
+    times, random = np.zeros((rounds, len(calls))), np.random.default_rng(0)
+    for row in times:
+        for index in random.permutation(len(calls)):
+            start = time.perf_counter()
+            calls[index]()
+            if device.type == "cuda":
+                torch.cuda.synchronize(device)
+            row[index] = 1000 * (time.perf_counter() - start)
+    return times

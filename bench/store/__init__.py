@@ -1,0 +1,1 @@
+"""Content keys, records and lock files."""

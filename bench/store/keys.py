@@ -1,0 +1,38 @@
+"""Content keys."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+Stage = Literal["train", "infer", "score", "cost", "speed"]
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, allow_nan=False).encode()).hexdigest()[:20]
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Everything that one stage's result depends on, as plain JSON values. Paths and names are not part of it."""
+
+    stage: Stage
+    settings: Mapping[str, Any]
+    parent: str | None = None
+    smoke: str | None = field(default=None, kw_only=True)  # unique to one smoke test, so that nothing reuses it
+
+    @cached_property
+    def key(self) -> str:
+        return digest([self.stage, self.settings, self.parent, self.smoke])
+
+
+def differences(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    """The dotted names of the settings that differ."""
+    for name in sorted(old.keys() | new.keys()):
+        before, after = old.get(name), new.get(name)
+        if isinstance(before, Mapping) and isinstance(after, Mapping):
+            yield from differences(before, after, f"{prefix}{name}.")
+        elif before != after:
+            yield prefix + name

@@ -1,0 +1,210 @@
+"""The records of finished stages: immutable JSON files under `results/<stage>/`."""
+
+import functools
+import importlib.metadata
+import platform
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from bench.errors import InputError, describe
+from bench.files import read_json, write_text
+from bench.store.keys import Identity, Stage
+
+FORMAT = 1
+PACKAGES = ("uav-bench", "torch", "torchvision", "mmdet", "mmengine", "numpy", "fvcore", "hotcoco")
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Document(Stored):
+    """A whole file, with its format version."""
+
+    format: int = FORMAT
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        content = read_json(path)
+        if isinstance(content, dict) and content.get("format", FORMAT) != FORMAT:
+            raise InputError(f"{path}: has format {content['format']}, which is not {FORMAT}. Upgrade uav-bench.")
+        try:
+            return cls.model_validate(content)
+        except ValidationError as error:
+            raise InputError(f"{path}: {describe(error)} Restore the file, or remove it to have it redone.") from None
+
+    def write(self, path: Path) -> None:
+        write_text(path, self.model_dump_json(indent=1) + "\n")
+
+
+class Hardware(Stored):
+    device: str  # cpu or cuda
+    name: str
+    threads: int
+
+    def __str__(self) -> str:
+        return f"{self.name}, {self.threads} thread{'s' * (self.threads > 1)}" if self.device == "cpu" else self.name
+
+
+class Metrics(Stored):
+    """On 0-100. COCO's rules, and under `_ultralytics` those of EFPNet's paper."""
+
+    ap: float | None
+    ap50: float | None
+    ap75: float | None
+    ap_small: float | None
+    ap_medium: float | None
+    ap_large: float | None
+    ar: float | None
+    precision: float | None = None
+    recall: float | None = None
+    ap_ultralytics: float | None = None
+    ap50_ultralytics: float | None = None
+    precision_ultralytics: float | None = None
+    recall_ultralytics: float | None = None
+
+
+class Validation(Stored):
+    epoch: int
+    ap50: float
+    ap: float
+
+    @property
+    def fitness(self) -> float:
+        return 0.1 * self.ap50 + 0.9 * self.ap
+
+
+class Cost(Stored):
+    """Arithmetic is for one frame, over all its tiles, of the fused model."""
+
+    params: int
+    params_fused: int
+    gmacs: float
+    gflops: float
+    gflops_thop: float
+    tiles: int
+    uncounted: list[str]  # operators that are neither counted nor known to be negligible
+
+
+class Latency(Stored):
+    """For one frame, over all its tiles."""
+
+    fps: float
+    forward_ms: float
+    forward_p95_ms: float
+    file_to_boxes_ms: float
+    file_to_boxes_p95_ms: float
+    repeats: int
+
+
+class Record(Document):
+    STAGE: ClassVar[Stage]
+
+    key: str
+    parent: str | None
+    smoke: bool
+    settings: dict[str, Any]
+    versions: dict[str, str]
+    hardware: Hardware
+
+
+class TrainRecord(Record):
+    STAGE = "train"
+
+    images_per_second: float  # over the training steps, with loading and augmentation
+    seconds: float  # with validation and checkpoints
+    weights_sha256: str
+    bit_exact: bool  # whether the same versions, hardware and threads give the same weights again
+    steps: int
+    warmup_steps: int
+    ema_steps: float
+    memory_format: str
+    best_epoch: int
+    losses: list[float]
+    validations: list[Validation]
+
+
+class InferRecord(Record):
+    STAGE = "infer"
+
+    weights_sha256: str
+    seconds: float
+    detections: dict[str, int]
+
+
+class ScoreRecord(Record):
+    STAGE = "score"
+
+    threshold: float
+    metrics: Metrics  # on the test split
+    validation: Metrics
+    precision_at_recall: list[float | None]  # at IoU 0.5, for recall 0, 0.01, ... 1
+
+
+class CostRecord(Record, Cost):
+    STAGE = "cost"
+
+
+class SpeedRecord(Record, Latency):
+    STAGE = "speed"
+
+
+RecordT = TypeVar("RecordT", bound=Record)
+RECORDS: dict[Stage, type[Record]] = {kind.STAGE: kind for kind in Record.__subclasses__()}
+
+
+@functools.cache
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: importlib.metadata.version(name) for name in PACKAGES}
+
+
+@dataclass(frozen=True)
+class Store:
+    """An output folder: `results/` to keep, `reports/` rendered from it, and `work_dirs/` for what is large."""
+
+    root: Path
+
+    @classmethod
+    def at(cls, out: str | Path) -> Self:
+        root = Path(out).expanduser().absolute()
+        if not next(path for path in (root, *root.parents) if path.exists()).is_dir():
+            raise InputError(f"--out: {out} is not a folder.")
+        return cls(root)
+
+    @property
+    def results(self) -> Path:
+        return self.root / "results"
+
+    @property
+    def reports(self) -> Path:
+        return self.root / "reports"
+
+    @property
+    def work(self) -> Path:
+        return self.root / "work_dirs"
+
+    def path(self, stage: Stage, key: str) -> Path:
+        return self.results / stage / f"{key}.json"
+
+    def has(self, identity: Identity) -> bool:
+        return self.path(identity.stage, identity.key).exists()
+
+    def get(self, kind: type[RecordT], key: str) -> RecordT | None:
+        path = self.path(kind.STAGE, key)
+        return kind.read(path) if path.exists() else None
+
+    def add(self, identity: Identity, hardware: Hardware, **results: Any) -> None:
+        """Write a stage's record. One that is already there stays as it is."""
+        if not self.has(identity):
+            RECORDS[identity.stage](
+                key=identity.key,
+                parent=identity.parent,
+                smoke=identity.smoke is not None,
+                settings=dict(identity.settings),
+                versions=versions(),
+                hardware=hardware,
+                **results,
+            ).write(self.path(identity.stage, identity.key))

@@ -1,0 +1,1 @@
+"""Suite files, and their expansion into the rows of tables."""

@@ -1,0 +1,100 @@
+"""Recipes and inference protocols: everything that decides a run but its model, data and seed."""
+
+import math
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from bench.errors import suggest
+
+
+def _not_a_truth_value(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError(f"must be a number, not {str(value).lower()}.")
+    return value
+
+
+Count = Annotated[int, Field(gt=0), BeforeValidator(_not_a_truth_value)]
+Share = Annotated[float, Field(ge=0, le=1)]
+InputSize = Annotated[int, Field(ge=64, le=4096, multiple_of=32)]
+
+
+class Strict(BaseModel):
+    """Frozen settings in which a misspelt field is an error."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_fields(cls, given: Any) -> Any:
+        for name in given if isinstance(given, dict) else ():
+            if name not in cls.model_fields:
+                raise ValueError(f"unknown field '{name}'. {suggest(name, cls.model_fields)}")
+        return given
+
+
+class Protocol(Strict):
+    """How a frame becomes detections. A table has one."""
+
+    input_size: InputSize
+    tiled: bool = False  # False: the frame is stretched to one input
+    tile_overlap: Annotated[int, Field(ge=0)] = 32
+    scale_step: Annotated[float, Field(ge=0.1, le=0.8)] = 0.4
+    score_floor: Share = 0.001
+    max_detections: Count = 300
+
+    @model_validator(mode="after")
+    def _tiles_advance(self) -> Self:
+        if self.tile_overlap > self.input_size // 2:
+            raise ValueError(f"tile_overlap ({self.tile_overlap}) is over half of input_size. Lower it.")
+        return self
+
+
+class Recipe(Protocol):
+    """How a model is trained. Its protocol fields say how validation picks the checkpoint."""
+
+    epochs: Count
+    steps_per_epoch: Count | None = None  # None: one pass over the training images
+    batch_size: Annotated[int, Field(ge=2)]
+    validate_every: Count = 1
+    precision: Literal["auto", "bf16", "fp32"] = "auto"
+
+    optimiser: Literal["adamw", "muon"] = "adamw"
+    learning_rate: Annotated[float, Field(gt=0)]
+    schedule: Literal["constant", "cosine"]
+    weight_decay: Annotated[float, Field(ge=0)]
+    clip_norm: Annotated[float, Field(gt=0)]
+    warmup_steps: Annotated[int, Field(ge=0)]  # at most a tenth of the run
+    warmup_bias_rate: Annotated[float, Field(ge=0)] = 0
+    ema_share: Share  # the average's memory, as a share of the run; at most 10,000 steps
+
+    zoom: Annotated[float, Field(ge=0, le=0.9)]
+    shift: Share = 0
+    flip: Share = 0.5
+    hue: Share = 0
+    saturation: Share = 0
+    brightness: Share = 0
+
+    # For tiled recipes.
+    mosaic: Share = 0  # of the crops, those made of four windows
+    empty_share: Share = 0  # of the windows, those not placed on a target
+    mined_frames: Annotated[int, Field(ge=0)] = 0  # training frames searched for false alarms after each epoch
+
+    @property
+    def protocol(self) -> Protocol:
+        return Protocol(**self.model_dump(include=set(Protocol.model_fields)))
+
+    def epoch_steps(self, images: int) -> int:
+        return self.steps_per_epoch or math.ceil(images / self.batch_size)
+
+    @property
+    def batch_megapixels(self) -> float:
+        return self.batch_size * self.input_size**2 / 1e6
+
+    def megapixels(self, images: int) -> float:
+        """All that a run trains on, for a training split of `images`."""
+        return self.epochs * self.epoch_steps(images) * self.batch_megapixels
+
+    def validates_after(self, epoch: int) -> bool:
+        """Epochs count from 1, and the last is always validated."""
+        return epoch % self.validate_every == 0 or epoch == self.epochs

@@ -1,0 +1,100 @@
+"""Our training loop for mmengine's Runner."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from mmengine.runner import EpochBasedTrainLoop, Runner
+from torch.utils.data import DataLoader
+
+from bench.suite.settings import Recipe
+from bench.train.augment import augment
+from bench.train.batches import Batch
+from bench.train.optimiser import WeightAverage, learning_rate
+from uavdet.boxes import Targets
+
+
+class BatchLoop(EpochBasedTrainLoop):
+    """Steps on padded tensors, past `train_step` and its data samples. The loss is read once an epoch."""
+
+    def __init__(
+        self,
+        runner: Runner,
+        dataloader: DataLoader[Batch],
+        *,
+        recipe: Recipe,
+        seed: int,
+        device: torch.device,
+        advance: Callable[[int], None],
+    ) -> None:
+        super().__init__(runner, dataloader, recipe.epochs)
+        self.recipe, self.seed, self.device, self.advance = recipe, seed, device, advance
+        self.average = WeightAverage(runner.model, recipe, self.max_iters)
+        self.weights = list(runner.model.parameters())
+        self.optimisers = [wrapper.optimizer for wrapper in runner.optim_wrapper.values()]
+        self.losses: list[float] = []  # the mean of each finished epoch
+        self.step_seconds = 0.0
+        self._loss_sum = torch.zeros((), device=device)
+
+    def run_epoch(self) -> None:
+        self.runner.call_hook("before_train_epoch")
+        self.runner.model.train()
+        self.dataloader.sampler.epoch = self._epoch
+        steps = enumerate(self.dataloader)
+        # After the loader has drawn its own seed, which it does only once if its workers persist.
+        torch.manual_seed(int(np.random.default_rng([self.seed, 2, self._epoch]).integers(2**63)))
+        self._loss_sum.zero_()
+        start = time.perf_counter()
+        for index, batch in steps:
+            self.run_iter(index, batch)
+        loss = self._loss_sum.item() / len(self.dataloader)
+        self.step_seconds += time.perf_counter() - start
+        if not math.isfinite(loss):
+            raise FloatingPointError(f"the loss is not finite in epoch {self._epoch + 1}; try a lower learning_rate")
+        self.losses.append(loss)
+        self.runner.call_hook("after_train_epoch")
+        self._epoch += 1
+
+    def run_iter(self, idx: int, data_batch: Batch) -> None:
+        self.runner.call_hook("before_train_iter", batch_idx=idx, data_batch=data_batch)
+        for group in (group for optimiser in self.optimisers for group in optimiser.param_groups):
+            group["lr"] = learning_rate(self.recipe, self._iter, self.max_iters, group.get("warmup_from", 0))
+        batch = _moved(data_batch, self.device)
+        images = augment(batch, self.recipe)
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.recipe.precision == "bf16"):
+            loss = torch.stack(list(self.runner.model.network.loss(images, batch.targets).values())).sum()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(self.weights, self.recipe.clip_norm, foreach=True)
+        for optimiser in self.optimisers:
+            optimiser.step()
+            optimiser.zero_grad()
+        self.average.update(self._iter + 1)
+        self._loss_sum += loss.detach()
+        self.runner.call_hook("after_train_iter", batch_idx=idx, data_batch=data_batch, outputs=None)
+        self._iter += 1
+        self.advance(self.recipe.batch_size)
+
+    def state_dict(self) -> dict[str, Any]:
+        """Everything that the next epoch depends on."""
+        return {
+            "model": self.runner.model.state_dict(),
+            "average": self.average.model.state_dict(),
+            "optimiser": self.runner.optim_wrapper.state_dict(),
+            "losses": self.losses,
+            "step_seconds": self.step_seconds,
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.runner.model.load_state_dict(state["model"])
+        self.average.model.load_state_dict(state["average"])
+        self.runner.optim_wrapper.load_state_dict(state["optimiser"])
+        self.losses, self.step_seconds = state["losses"], state["step_seconds"]
+        self._epoch, self._iter = len(self.losses), len(self.losses) * len(self.dataloader)
+
+
+def _moved(batch: Batch, device: torch.device) -> Batch:
+    pixels, warp, flip, colour, *targets = (x.to(device, non_blocking=True) for x in (*batch[:4], *batch.targets))
+    return Batch(pixels, warp, flip, colour, Targets(*targets))

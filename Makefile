@@ -1,0 +1,20 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test install
+
+demo: install
+	$(BIN)/bench run --suite demo --out out
+
+test: install
+	$(BIN)/tox run
+
+install: .venv/installed
+
+# mmcv and mmengine require the desktop build of OpenCV, which needs libGL. The headless build owns the same files.
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --prefer-binary --editable '.[dev]'
+	$(BIN)/python -m pip uninstall --quiet --yes opencv-python
+	$(BIN)/python -m pip install --quiet --force-reinstall --no-deps opencv-python-headless
+	touch $@

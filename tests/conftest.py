@@ -1,0 +1,16 @@
+import pytest
+from hypothesis import settings
+
+from bench.data.generate import generate
+from bench.data.read import read_dataset
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def scenes(tmp_path_factory):
+    """A small generated dataset. Tests that change it work on a copy."""
+    root = tmp_path_factory.mktemp("data") / "scenes"
+    generate(root, {"train": 16, "val": 4, "test": 8}, (160, 96), seed=0)
+    return read_dataset(root)

@@ -1,0 +1,164 @@
+"""`bench run` from end to end, on a suite that trains in seconds."""
+
+import csv
+import getpass
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support import LABELS, bench, write, write_dataset
+
+import bench as api
+
+SUITE = """
+data: scenes
+recipe: {base: crops, input_size: 64, epochs: 2, steps_per_epoch: 3, batch_size: 4, mined_frames: 2}
+seeds: 1
+models: [rtdetr-nano, {name: ours, base: rtdetr-nano, upsample: dysample}]
+ablation: {base: rtdetr-nano, factors: {B: {upsample: dysample}}}
+"""
+
+
+def run(folder, *options, status=0):
+    return bench("run", "--suite", "mine.yaml", "--device", "cpu", *options, cwd=folder, status=status)
+
+
+def plan(folder, *options):
+    return [
+        (row["stages"], row["status"]) for row in json.loads(run(folder, "--plan", "--json", *options).stdout)["runs"]
+    ]
+
+
+def table(folder, name="mine/comparison"):
+    return list(csv.DictReader((folder / "reports" / f"{name}.csv").read_text().splitlines()))
+
+
+def records(folder, stage="*"):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.glob(f"results/{stage}/*.json")}
+
+
+@pytest.fixture(scope="module")
+def finished(scenes, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    shutil.copytree(scenes.root, folder / "scenes")
+    write(folder / "mine.yaml", SUITE)
+    assert "ours, seed 0: epoch 2/2" in run(folder).stderr
+    return folder
+
+
+@pytest.fixture
+def copy(finished, tmp_path):
+    return shutil.copytree(finished, tmp_path / "elsewhere")
+
+
+def test_tables_are_filled_and_a_shared_row_trains_once(finished):
+    comparison, ablation = table(finished), table(finished, "mine/ablation")
+    assert [row["model"] for row in comparison + ablation] == ["rtdetr-nano", "ours", "rtdetr-nano", "rtdetr-nano + B"]
+    assert all(value != "" for row in comparison for value in list(row.values())[:11])
+    assert len(records(finished, "train")) == 2 and comparison[1]["ap50"] == ablation[1]["ap50"]
+    one_tile = json.loads(bench("cost", "rtdetr-nano", "--size", 64, "--json").stdout)
+    assert int(comparison[0]["tiles"]) == 9  # 4 x 2 at native size, and the whole frame
+    assert float(comparison[0]["gflops"]) == pytest.approx(9 * one_tile["gflops"], abs=1e-6)
+
+
+def test_records_are_small_and_private(finished):
+    for content in records(finished).values():
+        assert len(content) < 100_000 and b'"/' not in content and f'"{getpass.getuser()}"'.encode() not in content
+
+
+def test_a_moved_folder_and_a_renamed_row_redo_nothing(copy, finished):
+    write(copy / "mine.yaml", SUITE.replace("ours", "renamed"))
+    shutil.rmtree(copy / "work_dirs")
+    assert "epoch" not in run(copy).stderr
+    assert records(copy) == records(finished) and table(copy)[1]["model"] == "renamed"
+
+
+def test_a_change_redoes_only_the_stages_after_it(copy):
+    everything = ["train", "infer", "score"]
+    assert plan(copy, "--seeds", 2) == [([], "reused")] * 2 + [(everything, "new")] * 2
+    assert plan(copy, "--set", "epochs=3") == [(everything, "stale: recipe.epochs changed")] * 2
+    for split, expected in (
+        ("test", (["score"], "stale: labels.test changed")),
+        ("train", (everything, "stale: data.train.labels changed")),
+    ):
+        path = copy / f"scenes/annotations/{split}.json"
+        labels = json.loads(path.read_text())
+        labels["annotations"][0]["bbox"][0] += 1
+        write(path, json.dumps(labels))
+        assert plan(copy) == [expected] * 2
+
+
+def test_new_inference_settings_predict_again_without_training(copy):
+    write(copy / "mine.yaml", SUITE + "inference: {score_floor: 0.002}")
+    assert plan(copy) == [(["infer", "score"], "stale: protocol.score_floor changed")] * 2
+    run(copy, "--only", "infer,score")
+    assert (len(records(copy, "train")), len(records(copy, "score"))) == (2, 4)
+
+
+def test_a_report_needs_records_alone_and_no_torch(finished, tmp_path):
+    shutil.copytree(finished / "results", tmp_path / "results")
+    program = "import sys; sys.modules['torch'] = None; from bench.cli.app import main; main()"
+    subprocess.run([sys.executable, "-c", program, "report", "--suite", "mine"], cwd=tmp_path, check=True)
+    for path in (finished / "reports/mine").iterdir():
+        assert (tmp_path / "reports/mine" / path.name).read_bytes() == path.read_bytes()
+
+
+def test_cost_and_speed_without_the_data_keep_the_accuracy(copy):
+    before = table(copy)
+    shutil.rmtree(copy / "scenes")
+    run(copy, "--only", "cost,speed")
+    assert table(copy) == before
+
+
+def test_a_smoke_test_leaves_real_results_alone(copy):
+    before = table(copy)
+    run(copy, "--smoke")
+    assert table(copy) == before and table(copy, "mine-smoke/comparison")[0]["labels"].startswith("smoke")
+    assert plan(copy, "--smoke") == [(["train", "infer", "score"], "new")] * 2
+
+
+def test_a_failed_run_is_a_gap_and_exits_1(copy):
+    done = run(copy, "--set", "learning_rate=1e30", "--only", "train,infer,score", status=1)
+    assert done.stderr.count("the loss is not finite") >= 2
+    assert [(row["seeds"], row["ap50"]) for row in table(copy)] == [("0", "")] * 2
+
+
+def test_python_gives_the_same_table(copy):
+    frame = api.run(copy / "mine.yaml", out=copy, device="cpu", quiet=True)
+    assert frame.equals(api.load_results("mine", out=copy))
+    assert frame[frame.table == "comparison"].gflops.tolist() == pytest.approx(
+        [float(r["gflops"]) for r in table(copy)], abs=1e-6
+    )
+
+
+def test_the_papers_recipe_passes_a_smoke_test_on_tibs_layout(tmp_path):
+    write_dataset(tmp_path / "data/tib", "tib", LABELS)
+    write(tmp_path / "mine.yaml", "data: {name: tib}\nrecipe: efpnet-paper\nmodels: [efpnet-nano]")
+    run(tmp_path, "--smoke")
+    (row,) = table(tmp_path)
+    assert (row["seeds"], row["input_size"], row["tiles"], row["labels"]) == ("1", "640", "1", "smoke; narrow model")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("run --suite tib", "Get it from https://github.com/kyn0v/TIB-Net and unpack it in data/tib"),
+        ("run --suite quik", "Did you mean 'quick'"),
+        ("run --suite quick --data .", "no labelled images in a known layout"),
+        ("run --suite tib --set epoch=3", "--set: unknown field 'epoch'"),
+        ("run --suite tib --only costs", "Did you mean 'cost'"),
+        ("run --suite tib --device gpu", "is not a device"),
+        ("report --suite tib", "no results of 'tib'"),
+        ("cost efpnet --size 100", "multiple of 32"),
+    ],
+)
+def test_bad_input_exits_2_and_writes_nothing(arguments, message, tmp_path):
+    assert message in bench(*arguments.split(), cwd=tmp_path, status=2).stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_help_imports_nothing_heavy():
+    program = "import sys, bench.cli.app; assert not {'torch', 'numpy', 'pandas', 'pydantic'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -1,0 +1,92 @@
+"""The CUDA paths against the CPU's. Skipped without a GPU."""
+
+import copy
+import json
+import warnings
+
+import pytest
+import torch
+from support import bench, network, random_targets, write
+
+from bench.data.cache import ImageCache
+from bench.infer.predictor import Predictor
+from bench.suite.expand import named_recipe
+from bench.suite.settings import Protocol
+from bench.train.augment import augment
+from bench.train.batches import Batches
+from uavdet.boxes import Targets
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+MODELS = [("rtdetr-r18", {}), ("efpnet", {}), ("rtdetr-nano", {"attention": "hilo"}), ("efpnet-nano", {})]
+
+
+def on_gpu(targets):
+    return Targets(*(column.cuda() for column in targets))
+
+
+@pytest.mark.parametrize(("base", "slots"), MODELS)
+def test_loss_and_gradients_equal_the_cpus_in_fp64(base, slots):
+    cpu, images, targets = (
+        network(base, **slots).double(),
+        torch.rand(3, 3, 192, 256).double(),
+        random_targets([2, 0, 1]),
+    )
+    cpu.denoising, targets = 0, targets._replace(boxes=targets.boxes.double())  # the devices draw different noise
+    gpu = copy.deepcopy(cpu).cuda()
+    losses = [sum(cpu.loss(images, targets).values()), sum(gpu.loss(images.cuda(), on_gpu(targets)).values())]
+    torch.testing.assert_close(*losses, check_device=False)
+    for loss in losses:
+        loss.backward()
+    gradients = [[parameter.grad for parameter in model.parameters()] for model in (cpu, gpu)]
+    torch.testing.assert_close(*gradients, check_device=False, rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize(("base", "slots"), MODELS)
+@pytest.mark.parametrize("counts", [[3, 0, 1], [0, 0, 0]])
+def test_a_bf16_step_is_finite_and_waits_for_the_device_once(base, slots, counts):
+    model = network(base, **slots).to("cuda", memory_format=torch.channels_last)
+    images, targets = torch.rand(3, 3, 192, 256, device="cuda"), on_gpu(random_targets(counts))
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        torch.cuda.set_sync_debug_mode("warn")
+        try:
+            with torch.autocast("cuda", torch.bfloat16):
+                loss = sum(model.loss(images, targets).values())
+            loss.backward()
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+    waits = [f"{w.filename}:{w.lineno}" for w in caught if "called a synchronizing" in str(w.message)]
+    assert len(waits) == 1, waits
+    assert loss.dtype == torch.float32 and loss.isfinite()
+    assert all(parameter.grad.isfinite().all() for parameter in model.parameters())
+
+
+@pytest.mark.parametrize("name", ["crops", "efpnet-paper"])
+def test_augmentation_equals_the_cpus(name, scenes, tmp_path):
+    recipe = named_recipe(name)
+    cache = ImageCache(tmp_path, scenes.splits["train"], None if recipe.tiled else recipe.input_size)
+    cache.build()
+    batch = Batches(cache, recipe, seed=0)[0]
+    moved = batch._make([*(column.cuda() for column in batch[:4]), batch.targets])
+    # Hue jumps where it wraps round, so the odd pixel may differ.
+    assert ((augment(moved, recipe).cpu() - augment(batch, recipe)).abs() > 1e-3).float().mean() < 1e-3
+
+
+def test_a_suite_learns_on_the_gpu_and_its_weights_predict_the_same_on_the_cpu(tmp_path):
+    from bench.data.read import read_dataset
+    from bench.measure.accuracy import coco_curves
+    from bench.networks import build_detector
+
+    suite = """
+    data: {generate: {train: 200, val: 16, test: 64}}
+    recipe: {base: crops, input_size: 64, tile_overlap: 16, epochs: 2, steps_per_epoch: 150}
+    models: [efpnet-nano]
+    """
+    done = bench("run", "--suite", write(tmp_path / "s.yaml", suite), "--seeds", 1, "--json", cwd=tmp_path)
+    (row,) = json.loads(done.stdout)["tables"]["comparison"]
+    record = json.loads(next(tmp_path.glob("results/train/*")).read_text())
+    assert row["ap50"] > 30 and record["hardware"]["device"] == "cuda" and not record["bit_exact"]
+
+    model = build_detector(record["settings"]["model"], next(tmp_path.glob("work_dirs/runs/*/weights.pt"))).network
+    test = read_dataset(next(tmp_path.glob("work_dirs/generated/*/scenes"))).splits["test"]
+    found = Predictor(model, Protocol(input_size=64, tiled=True, tile_overlap=16), torch.device("cpu")).predict(test)
+    assert coco_curves(test, 1, found, 300).ap50 == pytest.approx(row["ap50"], abs=0.3)

@@ -1,0 +1,103 @@
+from types import SimpleNamespace
+
+import pytest
+import torch
+from torch import nn
+
+from bench.data.cache import ImageCache
+from bench.networks import build_detector
+from bench.suite.catalogue import NUMERICS_VERSIONS, resolve_model
+from bench.suite.expand import named_recipe
+from bench.train.muon import Muon
+from bench.train.optimiser import WeightAverage, learning_rate
+from bench.train.run import Training, train, weights_sha256
+
+SHORT = {"input_size": 64, "epochs": 3, "steps_per_epoch": 2, "batch_size": 4, "validate_every": 1, "precision": "fp32"}
+# The loss of each epoch, for RT-DETR's numerics version. If a change moves it, raise that version with it.
+CURVES = {(1, "crops"): [17.1034, 15.5586, 16.9639], (1, "efpnet-paper"): [17.7062, 14.1957, 14.0951]}
+
+
+def training(scenes, folder, recipe="crops", seed=0, announce=lambda line: None, **changes):
+    recipe = named_recipe(recipe).model_copy(update=SHORT | changes)
+    images = ImageCache(folder, scenes.splits["train"], None if recipe.tiled else recipe.input_size)
+    images.build()
+    return Training(
+        model=resolve_model("efpnet-nano") | {"num_classes": 1},
+        recipe=recipe,
+        seed=seed,
+        images=images,
+        validation=scenes.splits["val"],
+        classes=scenes.classes,
+        device=torch.device("cpu"),
+        weights=folder / "weights.pt",
+        announce=announce,
+    )
+
+
+@pytest.mark.parametrize("recipe", ["crops", "efpnet-paper"])
+def test_the_stored_loss_curve(recipe, scenes, tmp_path):
+    losses = train(training(scenes, tmp_path, recipe, steps_per_epoch=1, learning_rate=1e-4, mined_frames=0)).results[
+        "losses"
+    ]
+    assert losses == pytest.approx(CURVES[NUMERICS_VERSIONS["RTDETR"], recipe], rel=5e-4)
+
+
+def test_an_interrupted_run_ends_as_an_uninterrupted_one_and_another_seed_does_not(scenes, tmp_path):
+    def interrupt(line):
+        if line.startswith("epoch 2"):
+            raise KeyboardInterrupt
+
+    whole = train(training(scenes, tmp_path / "whole")).results
+    with pytest.raises(KeyboardInterrupt):
+        train(training(scenes, tmp_path / "broken", announce=interrupt))
+    lines = []
+    resumed = train(training(scenes, tmp_path / "broken", announce=lines.append)).results
+    assert len(lines) == 2 and lines[0] == "resumes after epoch 2"
+    for name in ("weights_sha256", "losses", "validations"):
+        assert resumed[name] == whole[name]
+    assert train(training(scenes, tmp_path / "other", seed=1)).results["weights_sha256"] != whole["weights_sha256"]
+
+
+def test_the_saved_weights_are_those_of_the_best_validation(scenes, tmp_path, monkeypatch):
+    scores, averages = iter([10, 30, 20]), []
+    monkeypatch.setattr("bench.train.run.coco_curves", lambda *_: SimpleNamespace(ap=next(scores), ap50=50))
+    setup = training(
+        scenes, tmp_path, announce=lambda _: averages.append(torch.load(setup.checkpoint)["loop"]["average"])
+    )
+    results = train(setup).results
+    saved = weights_sha256(build_detector(setup.model, setup.weights).state_dict())
+    assert results["best_epoch"] == 2
+    assert results["weights_sha256"] == saved == weights_sha256(averages[1]) != weights_sha256(averages[2])
+
+
+def test_warm_up_and_averaging_are_the_papers_at_its_length_and_shrink_with_the_run():
+    recipe, model = named_recipe("efpnet-paper"), nn.Linear(1, 1)
+    assert [learning_rate(recipe, step, 50_000, 0) for step in (999, 1999, 49_999)] == pytest.approx([5e-5, 1e-4, 1e-4])
+    assert learning_rate(recipe, 999, 50_000, 0.1) == pytest.approx(0.05005)
+    assert learning_rate(recipe, 49, 500, 0) == pytest.approx(1e-4)
+    assert WeightAverage(model, recipe, 50_000).decay(2000) == pytest.approx(0.9999 * (1 - torch.e**-1))
+    assert WeightAverage(model, recipe, 500).decay(500) < 0.995
+
+
+def test_muon_steps_as_torchs_does():
+    torch.manual_seed(0)
+    shapes = [(16, 4, 3, 3), (16, 36), (40, 12)]
+    ours = [
+        nn.Parameter(
+            torch.zeros(shape).to(memory_format=torch.channels_last) if len(shape) == 4 else torch.zeros(shape)
+        )
+        for shape in shapes
+    ]
+    theirs = [nn.Parameter(torch.zeros(len(weight), weight[0].numel())) for weight in ours]
+    optimisers = [
+        Muon(ours, lr=0.1, weight_decay=2, bf16=False),
+        torch.optim.Muon(theirs, lr=0.1, weight_decay=2, adjust_lr_fn="match_rms_adamw"),
+    ]
+    for _ in range(3):
+        for our, their in zip(ours, theirs, strict=True):
+            our.grad = torch.randn_like(our)
+            their.grad = our.grad.flatten(1).clone()
+        for optimiser in optimisers:
+            optimiser.step()
+    for our, their in zip(ours, theirs, strict=True):
+        assert (our.flatten(1) - their).norm() < 0.03 * their.norm()  # torch's iterates in bf16

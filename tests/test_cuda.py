@@ -32,6 +32,9 @@ def test_loss_and_gradients_equal_the_cpus_in_fp64(base, slots):
         random_targets([2, 0, 1]),
     )
     cpu.denoising, targets = 0, targets._replace(boxes=targets.boxes.double())  # the devices draw different noise
+    with torch.no_grad():  # at first, sampling points lie on pixel centres, where the gradient has a jump
+        for parameter in cpu.parameters():
+            parameter.add_(0.01 * torch.randn_like(parameter))
     gpu = copy.deepcopy(cpu).cuda()
     losses = [sum(cpu.loss(images, targets).values()), sum(gpu.loss(images.cuda(), on_gpu(targets)).values())]
     torch.testing.assert_close(*losses, check_device=False)

@@ -32,6 +32,7 @@ from bench.train.optimiser import build_optimisers, warmup_steps
 from bench.train.views import CropSampler, Spot
 
 STOCK_HOOKS = ("runtime_info", "timer", "sampler_seed", "logger", "param_scheduler", "checkpoint")
+FREE_SAVE_SECONDS, MAX_SAVING_SHARE = 2.0, 0.1
 MAX_CURVE_POINTS = 400  # keeps a record under 100 KB
 
 
@@ -78,7 +79,7 @@ class _EndOfEpoch(Hook):
         self.validations: list[Validation] = []
         self.best_weights: dict[str, torch.Tensor] = {}
         self.best_detections: Detections | None = None
-        self.start = time.perf_counter()
+        self.start = self.next_save = time.perf_counter()
 
     @property
     def best(self) -> Validation:
@@ -104,6 +105,13 @@ class _EndOfEpoch(Hook):
             random = np.random.default_rng([self.loop.seed, 3, epoch])
             found = false_alarms(self._predictor(), training.images.split, training.recipe.mined_frames, random)
             self.crops.false_alarms = [*self.crops.false_alarms, *found][-MAX_KEPT:]
+        if time.perf_counter() >= self.next_save:
+            self._save()
+        runner.logger.info(line)
+        training.announce(line)
+
+    def _save(self) -> None:
+        began = time.perf_counter()
         state = {
             "false_alarms": [tuple(spot) for spot in self.crops.false_alarms] if self.crops else [],
             "loop": self.loop.state_dict(),
@@ -113,8 +121,8 @@ class _EndOfEpoch(Hook):
         }
         with atomic(self.training.checkpoint) as draft:
             torch.save(state, draft)
-        runner.logger.info(line)
-        training.announce(line)
+        # Where the disk is slow and epochs are short, saving every epoch would take longer than training.
+        self.next_save = began + (time.perf_counter() - began - FREE_SAVE_SECONDS) / MAX_SAVING_SHARE
 
     def _predictor(self) -> Predictor:
         network = self.loop.average.model.get_submodule("network")

@@ -1,10 +1,14 @@
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
+from PIL import Image
+from support import LABELS, write_dataset
 from torch import nn
 
 from bench.data.cache import ImageCache
+from bench.data.read import read_dataset
 from bench.networks import build_detector
 from bench.suite.catalogue import NUMERICS_VERSIONS, resolve_model
 from bench.suite.expand import named_recipe
@@ -14,7 +18,7 @@ from bench.train.run import Training, train, weights_sha256
 
 SHORT = {"input_size": 64, "epochs": 3, "steps_per_epoch": 2, "batch_size": 4, "validate_every": 1, "precision": "fp32"}
 # The loss of each epoch, for RT-DETR's numerics version. If a change moves it, raise that version with it.
-CURVES = {(1, "crops"): [17.1034, 15.5586, 16.9639], (1, "efpnet-paper"): [17.7062, 14.1957, 14.0951]}
+CURVES = {(1, "crops"): [17.4748, 22.3439, 20.7624], (1, "efpnet-paper"): [33.9721, 18.28, 33.1565]}
 
 
 def training(scenes, folder, recipe="crops", seed=0, announce=lambda line: None, **changes):
@@ -22,7 +26,7 @@ def training(scenes, folder, recipe="crops", seed=0, announce=lambda line: None,
     images = ImageCache(folder, scenes.splits["train"], None if recipe.tiled else recipe.input_size)
     images.build()
     return Training(
-        model=resolve_model("efpnet-nano") | {"num_classes": 1},
+        model=resolve_model("efpnet-nano") | {"num_classes": len(scenes.classes)},
         recipe=recipe,
         seed=seed,
         images=images,
@@ -35,7 +39,13 @@ def training(scenes, folder, recipe="crops", seed=0, announce=lambda line: None,
 
 
 @pytest.mark.parametrize("recipe", ["crops", "efpnet-paper"])
-def test_the_stored_loss_curve(recipe, scenes, tmp_path):
+def test_the_stored_loss_curve(recipe, tmp_path):
+    # Lossless arithmetic patterns: generated scenes would change with Pillow's drawing and its JPEG encoder.
+    root = write_dataset(tmp_path / "data", "coco", LABELS)
+    for index, path in enumerate(sorted(root.glob("images/*"))):
+        pattern = 127 + 127 * np.sin(np.tensordot([0.1, 0.23, 1.0], np.indices((96, 160, 3)) ** 1.2, 1) + index)
+        Image.fromarray(pattern.astype(np.uint8)).save(path, format="PNG")
+    scenes = read_dataset(root)
     losses = train(training(scenes, tmp_path, recipe, steps_per_epoch=1, learning_rate=1e-4, mined_frames=0)).results[
         "losses"
     ]

@@ -87,7 +87,7 @@ class HSFT(nn.Module):
         self.output = ConvNorm(2 * hidden, outputs)
         for module in (*self.attention.modules(), *self.feedforward.modules()):
             if isinstance(module, nn.Conv2d):
-                nn.init.trunc_normal_(module.weight, std=0.02)
+                nn.init.normal_(module.weight, std=0.02)
 
     def forward(self, fine: Tensor, coarse: Tensor) -> Tensor:
         x = self.fine(fine)

@@ -1,5 +1,6 @@
 """The `bench` command. Each subcommand imports what it needs, so that help is instant."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -96,6 +97,8 @@ def score(
     from bench.measure import accuracy
 
     dataset = read_dataset(data)
+    for cause, count in dataset.irregularities.items():
+        print(f"{data}: {cause}: {count}", file=sys.stderr)
     found = read_predictions(predictions, dataset, split, first_category)
     metrics, _ = accuracy.score(dataset.split(split), len(dataset.classes), found, max_detections)
     counts = {"images": len(dataset.split(split)), "targets": dataset.split(split).targets, "detections": len(found)}
@@ -137,6 +140,8 @@ def list_(json: Json = False) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every console can show a tick, or a model's name
     try:
         app(prog_name="bench")
     except (InputError, RunError, OSError) as error:

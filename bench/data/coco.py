@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from pathlib import Path
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import AfterValidator, BaseModel, TypeAdapter, ValidationError
 
-from bench.data.folders import SPLIT_NAMES, find
+from bench.data.folders import SPLIT_NAMES, find, tidy
 from bench.data.labels import Box, Labelled, Reading
 from bench.errors import InputError, describe
 from bench.files import read_json
@@ -40,8 +40,8 @@ class _Annotation(BaseModel):
 
 class _Category(BaseModel):
     id: int
-    name: str | int
-    supercategory: str | None = None
+    name: Annotated[str | int, AfterValidator(tidy)]
+    supercategory: Annotated[str | None, AfterValidator(tidy)] = None
 
 
 class _File(BaseModel):

@@ -1,5 +1,6 @@
 """Finding things in a dataset folder, whatever their letter case."""
 
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
@@ -36,8 +37,13 @@ def by_stem(folder: Path | None, suffixes: Iterable[str]) -> dict[str, Path]:
     return files
 
 
+def tidy(text: object) -> str:
+    """A name without stray spaces or full-width forms."""
+    return unicodedata.normalize("NFKC", str(text)).strip()
+
+
 def frame_id(text: str) -> str:
     """An id, file name or path as one comparable id. Leading zeros go, because spreadsheets drop them."""
-    path = PurePosixPath(text.strip().strip('"').replace("\\", "/").casefold())
+    path = PurePosixPath(tidy(text).strip('"').replace("\\", "/").casefold())
     stem = path.stem if path.suffix in IMAGE_SUFFIXES | {".xml"} else path.name
     return (stem.lstrip("0") or "0") if stem.isdecimal() else stem

@@ -1,18 +1,20 @@
 """Scene groups from `groups.csv`."""
 
 import csv
+import re
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
 from bench.data.dataset import Dataset, Frame, Split
-from bench.data.folders import SPLIT_NAMES, frame_id
+from bench.data.folders import SPLIT_NAMES, frame_id, tidy
 from bench.data.labels import each
 from bench.errors import InputError
 from bench.files import read_text
 
 ID_COLUMNS = ("id", "file_name", "image")
 GROUP_COLUMNS = ("scene_group", "group", "scene", "video")
+NO_VALUE = re.compile(r"|n/a|nan|null|#[a-z/0]+[!?]?", re.IGNORECASE)  # as spreadsheets and scripts leave a gap
 
 
 def with_groups(dataset: Dataset, path: Path) -> Dataset:
@@ -44,7 +46,7 @@ def _read(path: Path) -> defaultdict[str, list[tuple[str, str]]]:
                 for row in csv.DictReader(
                     lines[start + 1 :], header, restval="", delimiter=delimiter, skipinitialspace=True
                 ):
-                    if group := row[columns[1]].strip():
+                    if not NO_VALUE.fullmatch(group := tidy(row[columns[1]])):
                         groups[frame_id(row[columns[0]])].append((row.get("split", "").strip().lower(), group))
                 return groups
     raise InputError(f"{path}: needs a header row with the columns `id` and `scene_group`.")

@@ -81,6 +81,12 @@ def assemble(root: Path, found: Reading) -> Dataset:
     if len(index) < len(classes):
         raise InputError(f"{root}: two classes have the same name, in {list(classes)}. Merge or rename them.")
 
+    homes: dict[Path, str] = {}
+    for split, items in found.splits.items():
+        for item in items:
+            if (home := homes.setdefault(item.image, split)) != split and item.image.exists():
+                raise InputError(f"{item.image}: is in both the {home} and the {split} split. It belongs to one.")
+
     def frame(item: Labelled) -> Frame:
         # Scoring needs no pixels, so declared sizes may stand in for images that are not there.
         width, height = item.size if item.size and not item.image.exists() else image_size(item.image)
@@ -89,7 +95,7 @@ def assemble(root: Path, found: Reading) -> Dataset:
                 f"{item.source}: gives {item.image.name} the size {item.size}, but the image is {(width, height)}. "
                 "Correct the size, and scale the boxes if the image was resized."
             )
-        counts["images without a label file, kept as empty"] += item.boxes is None
+        counts["images without labels, kept as empty"] += item.boxes is None
         kept = []
         for box in item.boxes or ():
             x, y = (width, height) if item.relative else (1, 1)

@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
-from bench.data.folders import IMAGE_SUFFIXES, SPLIT_NAMES, by_stem, find, frame_id
+from bench.data.folders import IMAGE_SUFFIXES, SPLIT_NAMES, by_stem, find, frame_id, tidy
 from bench.data.labels import Box, Labelled, Reading, each
 from bench.errors import InputError
 from bench.files import read_text, reading
@@ -84,7 +84,7 @@ def _labelled(pair: tuple[Path, Path | None]) -> Labelled:
 
 
 def _text(element: ElementTree.Element, name: str, default: str | None = None) -> str:
-    if text := (element.findtext(name) or "").strip() or default:
+    if text := tidy(element.findtext(name) or "") or default:
         return text
     raise ValueError(f"an <{element.tag}> has no <{name}>.")
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from bench.data.folders import IMAGE_SUFFIXES, SPLIT_NAMES, by_stem, find
+from bench.data.folders import IMAGE_SUFFIXES, SPLIT_NAMES, by_stem, find, tidy
 from bench.data.labels import Box, Labelled, Reading, each
 from bench.errors import InputError
 from bench.files import read_text, read_yaml, reading
@@ -45,7 +45,7 @@ def _classes(path: Path, settings: Any) -> list[str]:
         names = [numbered.get(str(number)) for number in range(len(names))]
     if not isinstance(names, list) or not names or None in names:
         raise InputError(f"{path}: `names` must list the classes, or number them from 0, such as `names: [drone]`.")
-    return [str(name) for name in names]
+    return list(map(tidy, names))
 
 
 def _image_folder(path: Path, stated: object, names: Sequence[str]) -> Path | None:

@@ -51,6 +51,8 @@ def work(run: Run, stages: Collection[Stage]) -> float:
     if "train" in stages:
         total += recipe.epochs * recipe.epoch_steps(len(run.dataset.split("train"))) * recipe.batch_size
         total += sum(map(recipe.validates_after, range(1, recipe.epochs + 1))) * predicting("val", recipe.protocol)
+        mined_share = min(1, recipe.mined_frames / len(run.dataset.split("train")))
+        total += (recipe.epochs - 1) * mined_share * predicting("train", recipe.protocol)
     if "infer" in stages:
         validated = "train" in stages and run.protocol == recipe.protocol
         total += predicting("test", run.protocol) + (0 if validated else predicting("val", run.protocol))

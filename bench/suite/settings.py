@@ -80,6 +80,13 @@ class Recipe(Protocol):
     empty_share: Share = 0  # of the windows, those not placed on a target
     mined_frames: Annotated[int, Field(ge=0)] = 0  # training frames searched for false alarms after each epoch
 
+    @model_validator(mode="after")
+    def _every_field_has_an_effect(self) -> Self:
+        for field in ("shift",) if self.tiled else ("mosaic", "empty_share", "mined_frames"):
+            if getattr(self, field):
+                raise ValueError(f"{field} has no effect where tiled is {str(self.tiled).lower()}. Set it to 0.")
+        return self
+
     @property
     def protocol(self) -> Protocol:
         return Protocol(**self.model_dump(include=set(Protocol.model_fields)))

@@ -33,7 +33,6 @@ class Batches(Dataset[Batch]):
         self.cache, self.recipe, self.seed = cache, recipe, seed
         self.slots = max(1, *(len(frame.boxes) for frame in cache.split.frames)) * (4 if recipe.mosaic else 1)
         self.crops = CropSampler(cache, recipe) if recipe.tiled else None
-        self._order = functools.lru_cache(maxsize=2)(self._shuffled)
 
     def __len__(self) -> int:
         return self.recipe.epochs * self.recipe.epoch_steps(len(self.cache.split))
@@ -67,11 +66,14 @@ class Batches(Dataset[Batch]):
         if self.crops is not None:
             return [self.crops.draw(random) for _ in range(count)]
         # One endless stream of shuffled passes, so that every batch is full.
-        places = (divmod(position, len(self.cache.split)) for position in range(step * count, (step + 1) * count))
-        return [whole_frame(self.cache, self._order(lap)[place], self.recipe, random) for lap, place in places]
+        images, positions = len(self.cache.split), range(step * count, (step + 1) * count)
+        indices = (_order(self.seed, position // images, images)[position % images] for position in positions)
+        return [whole_frame(self.cache, index, self.recipe, random) for index in indices]
 
-    def _shuffled(self, lap: int) -> list[int]:
-        return np.random.default_rng([self.seed, 1, lap]).permutation(len(self.cache.split)).tolist()
+
+@functools.lru_cache(maxsize=2)
+def _order(seed: int, lap: int, images: int) -> list[int]:
+    return np.random.default_rng([seed, 1, lap]).permutation(images).tolist()
 
 
 class EpochSteps(Sampler[int]):

@@ -103,7 +103,9 @@ class _EndOfEpoch(Hook):
             line += f"  val AP50 {self.validations[-1].ap50:.1f}  AP {self.validations[-1].ap:.1f}"
         if self.crops and training.recipe.mined_frames and epoch < training.recipe.epochs:
             random = np.random.default_rng([self.loop.seed, 3, epoch])
-            found = false_alarms(self._predictor(), training.images.split, training.recipe.mined_frames, random)
+            found = false_alarms(
+                self._predictor(), training.images.split, training.recipe.mined_frames, random, training.advance_tiles
+            )
             self.crops.false_alarms = [*self.crops.false_alarms, *found][-MAX_KEPT:]
         if time.perf_counter() >= self.next_save:
             self._save()

@@ -70,6 +70,8 @@ def test_irregular_labels_follow_their_rules_and_are_counted(tmp_path):
         ("yolo", "val/labels/000004.txt", "\n1 100 50 9 7", "line 2: .* look like pixels"),
         ("yolo", "val/labels/000004.txt", "1 0.5 0.5 0.1 0.1 0.98", "a row is"),
         ("yolo", "data.yaml", "nc: 2", "`names` must list"),
+        ("yolo", "data.yaml", "names: [a, b]\nval: train/images", "in both the train and the val split"),
+        ("tib", "groups.csv", "id,group\n" + "".join(f"{n},#N/A\n" for n in range(1, 8)), "no group"),
         ("coco", "annotations/val.json", '{"images": []}', "annotations: is missing"),
         ("coco", "groups.csv", "id,scene_group\n1,a\n", "no group"),
     ],
@@ -106,6 +108,12 @@ def test_exif_rotation_turns_the_size_and_the_pixels_alike(suffix, tmp_path):
     pixels = decode(tmp_path / f"turned.{suffix}")
     assert image_size(tmp_path / f"turned.{suffix}") == pixels.shape[1::-1] == (20, 40)
     assert pixels[2, -2, 0] > 200
+
+
+def test_class_names_match_between_coco_files_despite_spaces_and_case(tmp_path):
+    path = write_dataset(tmp_path, "coco", LABELS) / "annotations/train.json"
+    write(path, path.read_text().replace('"bird"', '" Bird "'))
+    assert_reads_as_written(tmp_path)
 
 
 def test_a_polygon_row_is_its_bounding_box(tmp_path):

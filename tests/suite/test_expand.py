@@ -51,6 +51,7 @@ def test_overrides_apply_in_order_and_inference_settings_leave_the_recipe_alone(
         ("models: [efpnet]\nseeds: 0", "seeds: Input should be greater than 0"),
         ("models: [efpnet]\nrecipe: {epoch: 3}", "recipe: unknown field 'epoch'"),
         ("models: [efpnet]\nrecipe: {input_size: 100}", "input_size: .*multiple of 32"),
+        ("models: [efpnet]\nrecipe: {mosaic: 0.5}", "mosaic has no effect where tiled is false"),
         ("models: [efpnet", "is not valid YAML"),
         ("tables: {../up: {models: [efpnet]}}", "should match pattern"),
         (ABLATION % "A: {attention: hcm}, B: {attention: hilo}", "factors.B: sets attention, and so does A"),

@@ -44,14 +44,14 @@ def ablation_chart(table: ResultTable) -> Figure | None:
             if len(spread.values) > 1:
                 axes.plot(spread.values, [place] * len(spread.values), ".", color="black", markersize=4)
             text = "not measured" if spread.mean is None else f"{spread.mean:.1f}"
-            axes.annotate(text, (max(spread.values, default=0), place), (5, 0), textcoords="offset points", va="center")
+            axes.annotate(text, (0, place), (5, 0), textcoords="offset points", va="center")
         if (reference := table.rows[0].metric(metric).mean) is not None:
             axes.axvline(reference, color=COLOURS[7], linestyle=":", linewidth=1, zorder=0)
         highest = max(value for row in table.rows for value in row.metric(metric).values)
-        axes.set(xlabel=label, xlim=(0, max(1, min(100, 1.2 * highest))))
+        axes.set(xlabel=label, xlim=(0, max(1, min(100, 1.05 * highest))))
     panels[0].set_yticks(range(len(table.rows)), [row.name for row in table.rows])
     panels[0].invert_yaxis()
-    figure.supxlabel(textwrap.fill(";  ".join(f"{k} = {v}" for k, v in table.factors.items()), 100), fontsize=8)
+    figure.supxlabel(textwrap.fill(table.legend, 100), fontsize=8)
     return figure
 
 

@@ -72,20 +72,24 @@ def as_markdown(table: ResultTable) -> str:
 
 def as_latex(table: ResultTable) -> str:
     title, (headings, *rows), notes = _escaped(table, lambda text: text.translate(str.maketrans(LATEX)))
+    first = 1 if table.factors else 0  # an ablation's ticks say what its names would, and a page is narrow
+    columns = "l" + "c" * len(table.factors) + "r" * len(HEADINGS)
     label = re.sub("[^A-Za-z0-9]+", "-", f"{table.lock.suite}-{table.name}")
     lines = [
         r"% Needs \usepackage{booktabs}.",
         r"\begin{table*}",
         r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
-        rf"\caption{{{title}. {notes}}}",
+        rf"\caption{{{title}.}}",
         rf"\label{{tab:{label}}}",
-        rf"\begin{{tabular}}{{l{'c' * len(table.factors)}{'r' * len(HEADINGS)}}}",
+        r"\smallskip",
+        rf"\begin{{tabular}}{{{columns[first:]}}}",
         r"\toprule",
-        " & ".join(headings) + r" \\",
+        " & ".join(headings[first:]) + r" \\",
         r"\midrule",
-        *(" & ".join(row) + r" \\" for row in rows),
+        *(" & ".join(row[first:]) + r" \\" for row in rows),
         r"\bottomrule",
         r"\end{tabular}",
+        rf"\par\medskip\parbox{{\linewidth}}{{\scriptsize {notes}}}",
         r"\end{table*}",
     ]
     return "\n".join([*lines, ""])

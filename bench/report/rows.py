@@ -54,6 +54,10 @@ class ResultTable:
         shared = [label for label in self.rows[0].labels if all(label in row.labels for row in self.rows)]
         return f"{self.lock.suite}: {self.name}{data} ({'; '.join(shared)})"
 
+    @property
+    def legend(self) -> str:
+        return "; ".join(f"{name} = {change}" for name, change in self.factors.items())
+
     def records(self) -> list[dict[str, Any]]:
         """One flat mapping a row: the columns of the CSV file."""
         return [self._flat(row) for row in self.rows]
@@ -86,7 +90,7 @@ class ResultTable:
         if lock.smoke:
             notes.append("Smoke test: two training steps on a few images. These figures say nothing of the models.")
         if self.factors:
-            notes.append("; ".join(f"{name} = {change}" for name, change in self.factors.items()) + ".")
+            notes.append(f"Changes to {rows[0].name}: {self.legend}.")
         if lock.dataset and any(row.scores for row in rows):
             changes = ", ".join(f"{field}={value}" for field, value in lock.recipe_changes.items())
             notes.append(f"Recipe {lock.recipe}{f' with {changes}' if changes else ''}, from scratch.")

@@ -2,6 +2,7 @@ import csv
 import io
 import shutil
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -72,14 +73,18 @@ def test_means_spreads_gaps_and_labels(store):
 def test_names_stay_text(store):
     (table,) = write_report(store, "s").tables
     assert [row[0] for row in csv.reader(io.StringIO(as_csv(table)))][1:] == [NAMES[0], "'=1+1", NAMES[2]]
-    assert r"a\_b \& \textless{}i\textgreater{}50\%" in as_latex(table)
+    assert r"a\_b \& \textless{}i\textgreater{}50\%\textless{}/i\textgreater{} & 2 & " in as_latex(
+        replace(table, factors={})
+    )
     assert r"| a\_b \& \<i\>50%\</i\> |" in as_markdown(table)
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_the_latex_compiles(store):
-    folder = write_report(store, "s").folder
-    document = r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{t.tex}\end{document}"
+    report = write_report(store, "s")
+    folder = report.folder
+    (folder / "plain.tex").write_text(as_latex(replace(report.tables[0], factors={})))
+    document = r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{t}\input{plain}\end{document}"
     done = subprocess.run(["pdflatex", "-halt-on-error", "-jobname=paper", document], cwd=folder, capture_output=True)
     assert done.returncode == 0, done.stdout
 

@@ -45,7 +45,7 @@ class Training:
     validation: Split
     classes: tuple[str, ...]
     device: torch.device
-    weights: Path  # where the chosen weights go; the log and the checkpoint lie beside them
+    weights: Path  # where the chosen weights go; the checkpoint lies beside them
     advance: Callable[[int], None] = lambda images: None
     advance_tiles: Callable[[int], None] = lambda tiles: None
     announce: Callable[[str], None] = lambda line: None

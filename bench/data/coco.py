@@ -2,16 +2,15 @@
 
 from collections import defaultdict
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, TypeAdapter, ValidationError
+from pydantic import AfterValidator, BaseModel, ValidationError
 
 from bench.data.folders import SPLIT_NAMES, find, tidy
 from bench.data.labels import Box, Labelled, Reading
 from bench.errors import InputError, describe
 from bench.files import read_json
 
-T = TypeVar("T")
 FILE_PATTERNS = (
     "annotations/{}.json",
     "annotations/instances_{}.json",
@@ -50,9 +49,9 @@ class _File(BaseModel):
     categories: list[_Category]
 
 
-def parse_json(path: Path, shape: type[T]) -> T:
+def _parse(path: Path) -> _File:
     try:
-        return TypeAdapter(shape).validate_python(read_json(path))
+        return _File.model_validate(read_json(path))
     except ValidationError as error:
         raise InputError(f"{path}: {describe(error)}") from None
 
@@ -66,7 +65,7 @@ def read_coco(root: Path) -> Reading | None:
     }
     if not paths:
         return None
-    files = {split: parse_json(path, _File) for split, path in paths.items()}
+    files = {split: _parse(path) for split, path in paths.items()}
     splits = {split: _labelled(root, split, paths[split], file) for split, file in files.items()}
     used = {box.name.casefold() for items in splits.values() for item in items for box in item.boxes or ()}
     categories: dict[str, _Category] = {}

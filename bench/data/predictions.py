@@ -1,30 +1,40 @@
 """Another detector's COCO results file, matched to a split's frames and classes."""
 
 import functools
+import itertools
 from collections import defaultdict
+from operator import attrgetter
 from pathlib import Path
-from typing import Annotated, NotRequired
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
-from typing_extensions import TypedDict
 
-from bench.data.coco import parse_json
 from bench.data.dataset import Dataset
 from bench.data.detections import Detections
 from bench.data.folders import frame_id
 from bench.errors import InputError
+from bench.files import read_text
 
-Finite = Annotated[float, Field(allow_inf_nan=False)]
 
+class _Result(msgspec.Struct, gc=False):
+    """A file may hold millions, so this is parsed by msgspec and not by json and pydantic."""
 
-class _Result(TypedDict):
-    image_id: NotRequired[int | str]
-    file_name: NotRequired[str]
     category_id: int
-    bbox: tuple[Finite, Finite, Finite, Finite]
-    score: Finite
+    bbox: tuple[float, float, float, float]
+    score: float
+    image_id: int | str | None = None
+    file_name: str | None = None
+
+
+def _parse(path: Path) -> list[_Result]:
+    try:
+        return msgspec.json.decode(read_text(path), type=list[_Result], strict=False)
+    except msgspec.DecodeError as error:
+        raise InputError(
+            f"{path}: {error}. It must be a JSON list of detections, each with `image_id` or `file_name`, and "
+            "`category_id`, `bbox` and `score` in finite numbers (NaN is not JSON)."
+        ) from None
 
 
 def read_predictions(path: Path, dataset: Dataset, split: str, first_category: int | None = None) -> Detections:
@@ -53,17 +63,16 @@ def read_predictions(path: Path, dataset: Dataset, split: str, first_category: i
             )
         return found[0]
 
-    rows = parse_json(path, list[_Result])
-    boxes = np.array([row["bbox"] for row in rows], dtype=np.float64).reshape(-1, 4)
+    rows = _parse(path)
+    boxes = np.fromiter(itertools.chain.from_iterable(map(attrgetter("bbox"), rows)), np.float64).reshape(-1, 4)
+    scores = np.fromiter(map(attrgetter("score"), rows), np.float64)
+    if not (np.isfinite(boxes).all() and np.isfinite(scores).all()):
+        raise InputError(f"{path}: a box or a score is not a finite number.")
     if (boxes[:, 2:] < 0).any():
         raise InputError(f"{path}: a box has a negative size. `bbox` is [left, top, width, height] in pixels.")
-    categories = np.array([row["category_id"] for row in rows], dtype=np.int64)
-    return Detections(
-        np.array([locate(row.get("file_name"), row.get("image_id")) for row in rows], dtype=np.int64),
-        boxes,
-        np.array([row["score"] for row in rows], dtype=np.float64),
-        _labels(path, dataset, categories, first_category),
-    )
+    places = np.fromiter(itertools.starmap(locate, map(attrgetter("file_name", "image_id"), rows)), np.int64)
+    categories = np.fromiter(map(attrgetter("category_id"), rows), np.int64)
+    return Detections(places, boxes, scores, _labels(path, dataset, categories, first_category))
 
 
 def _labels(path: Path, dataset: Dataset, categories: NDArray[np.int64], first: int | None) -> NDArray[np.int64]:

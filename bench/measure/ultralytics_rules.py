@@ -44,14 +44,17 @@ def _curves(ranking: Ranking) -> tuple[Floats, Floats, Floats]:
     confidences, recalls = np.linspace(0, 1, 1000), np.linspace(0, 1, 101)
     if not len(ranking.scores):
         return np.zeros(len(IOU_THRESHOLDS)), np.zeros_like(confidences), np.zeros_like(confidences)
-    found = np.ascontiguousarray(ranking.hits.T).cumsum(1)
-    precision, recall = found / np.arange(1, found.shape[1] + 1), found / (ranking.targets + 1e-16)
+    # Between hits, precision only falls at one recall, so the first and last of each run of misses say everything.
+    places = np.flatnonzero(ranking.hits.any(1))
+    places = np.unique(np.r_[0, places - 1, places, len(ranking.scores) - 1].clip(0))
+    found = ranking.hits[places].cumsum(0).T
     areas = []
-    for precision_row, recall_row in zip(precision, recall, strict=True):
-        envelope = np.maximum.accumulate(np.r_[1, precision_row, 0][::-1])[::-1]
-        areas.append(np.trapezoid(np.interp(recalls, np.r_[0, recall_row, 1], envelope), recalls))
+    for precision, recall in zip(found / (places + 1), found / (ranking.targets + 1e-16), strict=True):
+        envelope = np.maximum.accumulate(np.r_[1, precision, 0][::-1])[::-1]
+        areas.append(np.trapezoid(np.interp(recalls, np.r_[0, recall, 1], envelope), recalls))
+    found = ranking.hits[:, 0].cumsum()
     return (
         np.array(areas),
-        np.interp(-confidences, -ranking.scores, precision[0], left=1),
-        np.interp(-confidences, -ranking.scores, recall[0], left=0),
+        np.interp(-confidences, -ranking.scores, found / np.arange(1, len(found) + 1), left=1),
+        np.interp(-confidences, -ranking.scores, found / (ranking.targets + 1e-16), left=0),
     )

@@ -23,8 +23,8 @@ SUITE
 step python -m pytest -q --tb=short tests/test_cuda.py
 step run --suite "$out/full-size.yaml" --data "$data"
 step run --suite tib --data "$data" --smoke
-step run --suite tib --only cost,speed
 step run --suite demo --jobs 4
+step run --suite tib --only cost,speed
 
 python - "$out" <<'PYTHON'
 import json, pathlib, sys

@@ -45,7 +45,7 @@ def launch(plan: Plan, output: Console) -> list[str]:
             Task(run.name, "carry_out", (run, plan.stages), run.log, 1 + work(run, plan.todo(run))) for run in pending
         ]
         places = plan.machine.places(plan.slots(pending))
-        title = f"{len(pending)} runs, {len(places)} at a time ({len(plan.runs) - len(pending)} reused)"
+        title = f"Runs: {len(pending)} to do, {len(places)} at a time, {len(plan.runs) - len(pending)} reused"
         with Pool(places) as pool:
             list(results(pool, title, tasks, output, failures))
     finally:
@@ -75,13 +75,13 @@ def _probe(plan: Plan, output: Console, failures: list[str]) -> None:
         probes = plan.to_probe("cost")
         tasks = [Task(probe.name, "count", (probe,), log) for probe in probes]
         counted = set()
-        for index, cost in results(pool, f"Counting {len(probes)} models", tasks, output, failures):
+        for index, cost in results(pool, "Counting parameters and arithmetic", tasks, output, failures):
             plan.store.add(probes[index].cost, place.hardware, **dict(cost))
             counted.add(probes[index].speed.key)
         # A model that cannot be built would take the others' timing down with it.
         broken = {probe.speed.key for probe in probes} - counted
         probes = [probe for probe in plan.to_probe("speed") if probe.speed.key not in broken]
         tasks = [Task("timing", "clock", (probes,), log)] if probes else []
-        for _, latencies in results(pool, f"Timing {len(probes)} models", tasks, output, failures):
+        for _, latencies in results(pool, "Timing the models", tasks, output, failures):
             for probe, latency in zip(probes, latencies, strict=True):
                 plan.store.add(probe.speed, place.hardware, **dict(latency))

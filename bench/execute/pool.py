@@ -33,7 +33,7 @@ class _Worker:
             process = self.process or self._start()
             self._send(task)
             assert process.stdout is not None
-            while (message := pickle.load(process.stdout)).kind in ("progress", "line"):
+            while (message := pickle.load(process.stdout)).kind in ("resumed", "progress", "line"):
                 yield message
         except (EOFError, OSError, pickle.UnpicklingError):
             message = Message("failed", "its worker was killed, most often for lack of memory")

@@ -25,22 +25,26 @@ def shown(
     """Display a pool's messages, and pass on those that end a task. The time left is for all of `tasks`."""
     columns = [TextColumn("{task.description}", markup=False), BarColumn(20), TaskProgressColumn()]
     columns.append(TextColumn("{task.fields[note]}", markup=False))
-    total, done, start = sum(task.work for task in tasks), [0.0] * len(tasks), time.monotonic()
+    sizes, done, start = [task.work for task in tasks], [0.0] * len(tasks), time.monotonic()
     if not output.is_terminal:
         output.print(title)
     with Progress(*columns, console=output, disable=not output.is_terminal, refresh_per_second=2) as bars:
-        whole = bars.add_task(title, total=total, note="")
+        whole = bars.add_task(title, total=sum(sizes), note="")
         running: dict[int, TaskID] = {}
         for index, message in messages:
             task, ended = tasks[index], message.kind in ("done", "failed", "refused")
             if message.kind == "started":
                 running[index] = bars.add_task(f"  {task.title}", total=task.work, note="")
+            elif message.kind == "resumed":
+                sizes[index] -= message.value
+            elif message.kind == "failed":
+                sizes[index] = done[index]
             elif message.kind == "progress" or ended:
-                done[index] = task.work if ended else min(message.value, task.work)
-                bars.update(running[index], completed=done[index])
-            finished = sum(done)
+                done[index] = sizes[index] if ended else min(message.value, sizes[index])
+            bars.update(running[index], completed=done[index], total=sizes[index])
+            finished, total = sum(done), sum(sizes)
             left = f"{duration((time.monotonic() - start) * (total / finished - 1))} left" if finished else ""
-            bars.update(whole, completed=finished, note=left)
+            bars.update(whole, completed=finished, total=total, note=left)
             if message.kind == "line" and output.is_terminal:
                 bars.update(running[index], note=message.value)
             elif message.kind == "line":

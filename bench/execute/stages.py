@@ -8,7 +8,7 @@ from filelock import FileLock
 from torch import nn
 
 from bench.data.detections import Detections
-from bench.execute.estimate import TILE_WORK, image_cache
+from bench.execute.estimate import TILE_WORK, image_cache, work
 from bench.execute.jobs import PREDICTED_SPLITS, Probe, Run
 from bench.execute.worker import Context
 from bench.infer.predictor import Predictor
@@ -45,6 +45,7 @@ def _train(context: Context, run: Run) -> Detections | None:
         weights=run.weights,
         advance=context.advance,
         advance_tiles=lambda tiles: context.advance(tiles * TILE_WORK),
+        resumed=lambda share: context.resume(share * work(run, ["train"])),
         announce=context.announce,
     )
     trained = train(training)

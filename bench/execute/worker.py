@@ -28,7 +28,7 @@ class Task:
 
 
 class Message(NamedTuple):
-    kind: Literal["started", "progress", "line", "done", "failed", "refused"]
+    kind: Literal["started", "resumed", "progress", "line", "done", "failed", "refused"]
     value: Any = None
 
 
@@ -44,6 +44,10 @@ class Context:
         if time.monotonic() - self._reported > REPORT_SECONDS:
             self._send(Message("progress", self._done))
             self._reported = time.monotonic()
+
+    def resume(self, work: float) -> None:
+        """This much of the task was done by an earlier attempt."""
+        self._send(Message("resumed", work))
 
     def announce(self, line: str) -> None:
         self._send(Message("line", line))

@@ -48,6 +48,7 @@ class Training:
     weights: Path  # where the chosen weights go; the checkpoint lies beside them
     advance: Callable[[int], None] = lambda images: None
     advance_tiles: Callable[[int], None] = lambda tiles: None
+    resumed: Callable[[float], None] = lambda share: None
     announce: Callable[[str], None] = lambda line: None
 
     @property
@@ -93,6 +94,7 @@ class _EndOfEpoch(Hook):
             self.best_weights, self.start = state["best_weights"], time.perf_counter() - state["seconds"]
             if self.crops:
                 self.crops.false_alarms = [Spot(*spot) for spot in state["false_alarms"]]
+            self.training.resumed(self.loop.epoch / self.loop.max_epochs)
             self.training.announce(f"resumes after epoch {self.loop.epoch}")
 
     def after_train_epoch(self, runner: Runner) -> None:

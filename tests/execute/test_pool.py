@@ -1,0 +1,57 @@
+import io
+import os
+import signal
+
+import psutil
+from rich.console import Console
+
+from bench.execute.jobs import Probe
+from bench.execute.machine import Machine, find_machine
+from bench.execute.pool import Pool
+from bench.execute.progress import shown
+from bench.execute.worker import Message, Task
+from bench.suite.catalogue import resolve_model
+from bench.suite.settings import Protocol
+
+
+def test_places_have_their_own_physical_cores_and_share_out_the_gpus():
+    cores = ((0, 4), (1, 5), (2, 6), (3, 7))
+    places = Machine(device="cpu", name="x", has_bf16=True, cores=cores).places(2)
+    assert [(p.cpus, p.hardware.threads, p.gpu) for p in places] == [((0, 4, 1, 5), 2, ""), ((2, 6, 3, 7), 2, "")]
+    gpus = Machine(device="cuda", name="x", has_bf16=True, cores=cores, gpus=("3", "5"))
+    assert [place.gpu for place in gpus.places(3)] == ["3", "5", "3"] and gpus.capacity(memory_gb=1) == 2
+
+
+def test_a_killed_worker_fails_its_task_alone_and_none_is_left(tmp_path):
+    place, before = find_machine("cpu").whole, set(psutil.Process().children())
+    probe = Probe(
+        name="",
+        model=resolve_model("rtdetr-nano"),
+        protocol=Protocol(input_size=64),
+        frame=(64, 64),
+        hardware=place.hardware,
+    )
+    ends = []
+    with Pool([place]) as pool:
+        for index, message in pool.run([Task("", "count", (probe,), tmp_path / "log")] * 2):
+            if message.kind != "started":
+                ends.append(message.kind)
+            elif index == 0:
+                while not (workers := set(psutil.Process().children()) - before):
+                    pass
+                os.kill(workers.pop().pid, signal.SIGKILL)
+    assert ends == ["failed", "done"] and set(psutil.Process().children()) == before
+
+
+def test_the_time_left_is_for_the_whole_suite_less_what_was_resumed(tmp_path, monkeypatch):
+    now, output = [0], io.StringIO()
+    monkeypatch.setattr("bench.execute.progress.time", type("Clock", (), {"monotonic": lambda: now[0]}))
+
+    def messages():
+        yield from ((0, Message("started")), (0, Message("resumed", 50)))
+        now[0] = 10
+        yield from ((0, Message("progress", 25)), (0, Message("line", "epoch 3/4")))
+
+    tasks = [Task(name, "carry_out", (), tmp_path, work=100) for name in "ab"]
+    list(shown("Runs", tasks, messages(), Console(file=output, force_terminal=False)))
+    assert output.getvalue() == "Runs\na: epoch 3/4  (50 s left)\n"

@@ -2,7 +2,7 @@
 
 import functools
 import tempfile
-import time
+import timeit
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -58,12 +58,15 @@ def measure_latency(
 
 def _milliseconds(calls: Sequence[Callable[[], object]], rounds: int, device: torch.device) -> NDArray[np.float64]:
     """(rounds, calls). Each round has a new order, so that no call always finds the caches as one other left them."""
+
+    def finish(call: Callable[[], object]) -> None:
+        call()
+        if device.type == "cuda":
+            torch.cuda.synchronize(device)
+
     times, random = np.zeros((rounds, len(calls))), np.random.default_rng(0)
     for row in times:
         for index in random.permutation(len(calls)):
-            start = time.perf_counter()
-            calls[index]()
-            if device.type == "cuda":
-                torch.cuda.synchronize(device)
-            row[index] = 1000 * (time.perf_counter() - start)
+            # timeit holds off the garbage collector, whose pauses are longer than a narrow model's pass.
+            row[index] = 1000 * timeit.timeit(functools.partial(finish, calls[index]), number=1)
     return times

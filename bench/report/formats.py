@@ -72,6 +72,7 @@ def as_markdown(table: ResultTable) -> str:
 
 def as_latex(table: ResultTable) -> str:
     title, (headings, *rows), notes = _escaped(table, lambda text: text.translate(str.maketrans(LATEX)))
+    rows = [[re.sub(r" \$\\pm\$ ([\d.]+)$", r"{\\tiny$\\pm$\1}", cell) for cell in row] for row in rows]
     first = 1 if table.factors else 0  # an ablation's ticks say what its names would, and a page is narrow
     columns = "l" + "c" * len(table.factors) + "r" * len(HEADINGS)
     label = re.sub("[^A-Za-z0-9]+", "-", f"{table.lock.suite}-{table.name}")

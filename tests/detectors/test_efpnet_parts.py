@@ -1,5 +1,6 @@
 import itertools
 
+import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
@@ -29,6 +30,11 @@ def test_one_dysample_offset_moves_one_sub_pixel_of_one_group():
     expected[0, 2, 1::2, 0::2] = 0.5
     moved = upsample(ramp) - F.interpolate(ramp, scale_factor=2, mode="bilinear")
     torch.testing.assert_close(moved[..., 2:-2], expected[..., 2:-2])
+
+
+def test_dysample_refuses_groups_that_do_not_divide_its_channels():
+    with pytest.raises(ValueError, match="must divide the 8 channels"):
+        DySample(channels=8, groups=3)
 
 
 def test_space_to_depth_orders_by_row_then_column_parity():

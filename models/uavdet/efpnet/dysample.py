@@ -12,6 +12,8 @@ class DySample(nn.Module):
 
     def __init__(self, channels: int, *, groups: int = 4) -> None:
         super().__init__()
+        if channels % groups:
+            raise ValueError(f"dysample: groups ({groups}) must divide the {channels} channels that it upsamples")
         self.groups = groups
         # Its outputs are indexed [axis (x, y)][group][sub-row][sub-column].
         self.offset = nn.Conv2d(channels, 2 * groups * 4, 1)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -57,6 +57,12 @@ def each(read: Callable[[T], U], items: Iterable[T]) -> list[U]:
             problems.append(str(error))
     refuse_all(problems)
     return results
+
+
+def each_split(read: Callable[[T], U], splits: Mapping[str, Sequence[T]]) -> dict[str, list[U]]:
+    """`each` over all the splits at once, so that one error names the failures of every split."""
+    results = iter(each(read, [item for items in splits.values() for item in items]))
+    return {name: [next(results) for _ in items] for name, items in splits.items()}
 
 
 def image_size(path: Path) -> tuple[int, int]:
@@ -121,11 +127,10 @@ def assemble(root: Path, found: Reading) -> Dataset:
             coco_id=item.coco_id,
         )
 
-    frames = iter(each(frame, [item for items in found.splits.values() for item in items]))
     return Dataset(
         root=root,
         classes=tuple(classes),
-        splits={name: Split(tuple(next(frames) for _ in items)) for name, items in found.splits.items() if items},
+        splits={name: Split(tuple(frames)) for name, frames in each_split(frame, found.splits).items() if frames},
         category_ids=None if found.category_ids is None else tuple(found.category_ids),
         irregularities=dict(+counts),
     )

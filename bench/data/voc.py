@@ -5,7 +5,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from bench.data.folders import IMAGE_SUFFIXES, SPLIT_NAMES, by_stem, find, frame_id, tidy
-from bench.data.labels import Box, Labelled, Reading, each
+from bench.data.labels import Box, Labelled, Reading, each, each_split
 from bench.errors import InputError
 from bench.files import read_text, reading
 
@@ -25,8 +25,7 @@ def read_voc(root: Path) -> Reading | None:
                 pairs[split] = found
     if not pairs:
         return None
-    items = iter(each(_labelled, [pair for rows in pairs.values() for pair in rows]))
-    return Reading({split: [next(items) for _ in rows] for split, rows in pairs.items()}, irregularities=counts)
+    return Reading(each_split(_labelled, pairs), irregularities=counts)
 
 
 def _pairs(folder: Path, counts: Counter[str]) -> list[tuple[Path, Path | None]]:

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from bench.data.cache import ImageCache
 from bench.execute.jobs import Run
 from bench.execute.plan import Plan
 from bench.infer.tiling import tile_count
@@ -35,11 +34,6 @@ class Outlook:
     disk_bytes: int
 
 
-def image_cache(run: Run) -> ImageCache:
-    side = None if run.recipe.tiled else run.recipe.input_size
-    return ImageCache(run.work / "cache", run.dataset.split("train"), side)
-
-
 def work(run: Run, stages: Collection[Stage]) -> float:
     """The size of these stages, in training images."""
     recipe, total = run.recipe, 0.0
@@ -49,7 +43,7 @@ def work(run: Run, stages: Collection[Stage]) -> float:
         return TILE_WORK * sum(count * tile_count(protocol, *size) for size, count in sizes.items())
 
     if "train" in stages:
-        total += recipe.epochs * recipe.epoch_steps(len(run.dataset.split("train"))) * recipe.batch_size
+        total += recipe.steps(len(run.dataset.split("train"))) * recipe.batch_size
         total += sum(map(recipe.validates_after, range(1, recipe.epochs + 1))) * predicting("val", recipe.protocol)
         mined_share = min(1, recipe.mined_frames / len(run.dataset.split("train")))
         total += (recipe.epochs - 1) * mined_share * predicting("train", recipe.protocol)
@@ -68,7 +62,7 @@ def outlook(plan: Plan) -> Outlook:
         RunOutlook(run.name, stages, _status(plan, run, stages), work(run, stages) / _rate(plan, run, hardware))
         for run, stages in todo
     ]
-    disk = image_cache(pending[0]).missing_bytes if any("train" in stages for _, stages in todo) else 0
+    disk = pending[0].image_cache.missing_bytes if any("train" in stages for _, stages in todo) else 0
     for run in pending:
         predicted = len(run.dataset.split("val")) + len(run.dataset.split("test"))
         disk += int(run.rough.weights_mb * 1e6) + predicted * run.protocol.max_detections * BYTES_PER_DETECTION

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from bench.data.cache import ImageCache
 from bench.data.dataset import Dataset
 from bench.infer.tiling import MERGE_VERSION, tile_count
 from bench.measure.accuracy import SCORER_VERSION
@@ -68,6 +69,11 @@ class Run:
             "scorer": SCORER_VERSION,
         }
         return Identity("score", settings, self.infer.key, smoke=self.smoke)
+
+    @property
+    def image_cache(self) -> ImageCache:
+        side = None if self.recipe.tiled else self.recipe.input_size
+        return ImageCache(self.work / "cache", self.dataset.split("train"), side)
 
     @property
     def folder(self) -> Path:

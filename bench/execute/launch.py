@@ -10,7 +10,7 @@ from rich.console import Console
 from bench.data.cache import decode_frame
 from bench.data.labels import each
 from bench.errors import InputError
-from bench.execute.estimate import image_cache, work
+from bench.execute.estimate import work
 from bench.execute.jobs import PREDICTED_SPLITS, Run
 from bench.execute.plan import Plan
 from bench.execute.pool import Pool
@@ -65,7 +65,7 @@ def _prepare_images(plan: Plan, pending: Sequence[Run], output: Console) -> None
     frames = [frame for name in PREDICTED_SPLITS for frame in run.dataset.split(name).frames]
     with ThreadPoolExecutor() as threads:
         checks: list[Future[Any]] = [threads.submit(lambda f: decode_frame(f).shape, frame) for frame in frames]
-        each(lambda check: check.result(), [*checks, threads.submit(image_cache(run).build)])
+        each(lambda check: check.result(), [*checks, threads.submit(run.image_cache.build)])
 
 
 def _probe(plan: Plan, output: Console, failures: list[str]) -> None:
@@ -74,12 +74,10 @@ def _probe(plan: Plan, output: Console, failures: list[str]) -> None:
     with Pool([place]) as pool:
         probes = plan.to_probe("cost")
         tasks = [Task(probe.name, "count", (probe,), log) for probe in probes]
-        counted = set()
         for index, cost in results(pool, "Counting parameters and arithmetic", tasks, output, failures):
             plan.store.add(probes[index].cost, place.hardware, **dict(cost))
-            counted.add(probes[index].speed.key)
         # A model that cannot be built would take the others' timing down with it.
-        broken = {probe.speed.key for probe in probes} - counted
+        broken = {probe.speed.key for probe in plan.to_probe("cost")}
         probes = [probe for probe in plan.to_probe("speed") if probe.speed.key not in broken]
         tasks = [Task("timing", "clock", (probes,), log)] if probes else []
         for _, latencies in results(pool, "Timing the models", tasks, output, failures):

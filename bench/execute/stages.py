@@ -8,7 +8,7 @@ from filelock import FileLock
 from torch import nn
 
 from bench.data.detections import Detections
-from bench.execute.estimate import TILE_WORK, image_cache, work
+from bench.execute.estimate import TILE_WORK, work
 from bench.execute.jobs import PREDICTED_SPLITS, Probe, Run
 from bench.execute.worker import Context
 from bench.infer.predictor import Predictor
@@ -38,7 +38,7 @@ def _train(context: Context, run: Run) -> Detections | None:
         model=run.model,
         recipe=run.recipe,
         seed=run.seed,
-        images=image_cache(run),
+        images=run.image_cache,
         validation=run.dataset.split("val"),
         classes=run.dataset.classes,
         device=torch.device(context.hardware.device),

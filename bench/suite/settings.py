@@ -94,13 +94,17 @@ class Recipe(Protocol):
     def epoch_steps(self, images: int) -> int:
         return self.steps_per_epoch or math.ceil(images / self.batch_size)
 
+    def steps(self, images: int) -> int:
+        """The length of a run, for a training split of `images`."""
+        return self.epochs * self.epoch_steps(images)
+
     @property
     def batch_megapixels(self) -> float:
         return self.batch_size * self.input_size**2 / 1e6
 
     def megapixels(self, images: int) -> float:
         """All that a run trains on, for a training split of `images`."""
-        return self.epochs * self.epoch_steps(images) * self.batch_megapixels
+        return self.steps(images) * self.batch_megapixels
 
     def validates_after(self, epoch: int) -> bool:
         """Epochs count from 1, and the last is always validated."""

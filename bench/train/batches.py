@@ -1,4 +1,4 @@
-"""Training batches, each a pure function of (seed, epoch, step), so that a resumed run sees the same ones."""
+"""Training batches, decided by the seed, the step and the false alarms mined so far, so that a resume is exact."""
 
 import functools
 from collections.abc import Iterator
@@ -35,7 +35,7 @@ class Batches(Dataset[Batch]):
         self.crops = CropSampler(cache, recipe) if recipe.tiled else None
 
     def __len__(self) -> int:
-        return self.recipe.epochs * self.recipe.epoch_steps(len(self.cache.split))
+        return self.recipe.steps(len(self.cache.split))
 
     def __getitem__(self, step: int) -> Batch:
         recipe, count = self.recipe, self.recipe.batch_size

@@ -1,6 +1,5 @@
 """One training run: the Runner, the choice of checkpoint on validation, and resuming."""
 
-import copy
 import hashlib
 import time
 from collections.abc import Callable, Mapping
@@ -179,7 +178,7 @@ def train(training: Training) -> Trained:
     runner.register_hook(end)
     runner.train()
 
-    meta = {"dataset_meta": {"classes": list(training.classes)}, "model": copy.deepcopy(dict(training.model))}
+    meta = {"dataset_meta": {"classes": list(training.classes)}, "model": dict(training.model)}
     with atomic(training.weights) as draft:
         torch.save({"state_dict": end.best_weights, "meta": meta}, draft)
     results = {

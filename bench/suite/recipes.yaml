@@ -1,7 +1,7 @@
 efpnet-paper:
   summary: EFPNet's training, on whole frames stretched to 640 px
   input_size: 640
-  epochs: 150
+  epochs: 200
   batch_size: 8
   learning_rate: 1.0e-4
   schedule: constant
@@ -9,6 +9,23 @@ efpnet-paper:
   clip_norm: 0.1
   warmup_steps: 2000
   warmup_bias_rate: 0.1
+  ema_share: 0.3
+  zoom: 0.5
+  shift: 0.1
+  hue: 0.015
+  saturation: 0.7
+  brightness: 0.4
+
+csce-paper:
+  summary: The CSCE paper's training, with the schedule and augmentation of efpnet-paper where it is silent
+  input_size: 640
+  epochs: 300
+  batch_size: 16
+  learning_rate: 1.0e-3
+  schedule: constant
+  weight_decay: 1.0e-4
+  clip_norm: 0.1
+  warmup_steps: 2000
   ema_share: 0.3
   zoom: 0.5
   shift: 0.1

@@ -21,7 +21,7 @@ from bench.suite.expand import load_suite, suite_name
 def run(
     suite: str | Path,
     *,
-    data: str | Path | None = None,
+    data: str | Path | Mapping[str, str | Path] | None = None,
     out: str | Path = ".",
     tables: str | Collection[str] = (),
     seeds: int | None = None,
@@ -34,13 +34,18 @@ def run(
 ) -> pd.DataFrame:
     """Do what `bench run` does, and return `load_results`. `overrides` are the recipe fields of `--set`.
 
+    `data` is a folder or, for a suite with several datasets, a folder for each name.
     Raises InputError for bad input, and RunError, after writing the report, if a stage failed.
     """
+    if isinstance(data, Mapping):
+        folders: list[str | Path] = [f"{name}={folder}" for name, folder in data.items()]
+    else:
+        folders = [] if data is None else [Path(data)]
     plan = make_plan(
         load_suite(suite, overrides, seeds),
         Store.at(out),
         find_machine(device),
-        data=None if data is None else Path(data),
+        data=folders,
         tables=tables,
         only=only,
         jobs=jobs,

@@ -1,8 +1,9 @@
 """The errors that users see, and the wording that they share."""
 
+import contextlib
 import difflib
 import reprlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -46,3 +47,16 @@ def describe(error: "ValidationError") -> str:
     else:
         cause = f"{fault['msg'].partition(' or instance of')[0]}, not {reprlib.repr(fault['input'])}."
     return f"{place}: {cause}" if place else cause
+
+
+@contextlib.contextmanager
+def at(place: object) -> Iterator[None]:
+    """Put `place` in front of any complaint about input."""
+    from pydantic import ValidationError
+
+    try:
+        yield
+    except ValidationError as error:
+        raise InputError(f"{place}: {describe(error)}") from None
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None

@@ -1,15 +1,14 @@
-_base_ = ["_base_/coco.py", "_base_/runtime.py"]
+_base_ = "_base_/detector.py"
 
 model = dict(
     type="RTDETR",
-    data_preprocessor=dict(
-        type="mmdet.DetDataPreprocessor", mean=[0, 0, 0], std=[255, 255, 255], bgr_to_rgb=True, pad_size_divisor=32
-    ),
-    num_classes=80,
     backbone=dict(type="resnet18"),
     attention="aifi",
-    upsample="nearest",
+    context="none",
+    gate="none",
     neck="ccff",
+    downsample="conv",
+    align="none",
     loss="varifocal",
     hidden=256,
     heads=8,

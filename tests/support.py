@@ -10,18 +10,15 @@ from PIL import Image
 
 from bench.data.dataset import Frame
 from bench.data.detections import Detections
-from bench.suite.catalogue import resolve_model
+from bench.suite.catalogue import resolve_model, with_classes
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
 def network(base, classes=1, seed=0, **slots):
-    import torch
+    from bench.networks import untrained
 
-    from bench.networks import build_detector
-
-    torch.manual_seed(seed)
-    return build_detector(resolve_model(base, slots) | {"num_classes": classes}).network
+    return untrained(with_classes(resolve_model(base, slots), classes), seed)
 
 
 def random_targets(counts, classes=1):

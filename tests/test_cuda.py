@@ -10,7 +10,7 @@ from support import bench, network, random_targets, write
 
 from bench.data.cache import ImageCache
 from bench.infer.predictor import Predictor
-from bench.suite.expand import named_recipe
+from bench.suite.rows import named_recipe
 from bench.suite.settings import Protocol
 from bench.train.augment import augment
 from bench.train.batches import Batches

@@ -29,7 +29,9 @@ Size = Annotated[int, Option(help="The input's side in pixels, a multiple of 32.
 @app.command()
 def run(
     suite: SuiteName,
-    data: Annotated[Path | None, Option(metavar="DIR", help="The dataset, in place of the suite's own.")] = None,
+    data: Annotated[
+        list[str] | None, Option(metavar="[NAME=]DIR", help="The dataset, in place of the suite's; or each of several.")
+    ] = None,
     out: Out = Path(),
     table: Annotated[list[str] | None, Option(help="Run only this table. May be repeated.")] = None,
     seeds: Annotated[int | None, Option(help="How many seeds to train.")] = None,
@@ -55,7 +57,7 @@ def run(
         load_suite(suite, parse_overrides(set_ or ()), seeds),
         Store.at(out),
         find_machine(device),
-        data=data,
+        data=data or (),
         tables=table or (),
         only=only or (),
         jobs=jobs,
@@ -106,12 +108,18 @@ def score(
 
 
 @app.command()
-def cost(model: Annotated[str, Argument()], classes: Classes = 1, size: Size = 640, json: Json = False) -> None:
-    """Count a model's parameters and arithmetic."""
+def cost(
+    model: Annotated[str, Argument()],
+    classes: Classes = 1,
+    size: Size = 640,
+    unfused: Annotated[bool, Option("--unfused", help="Count the arithmetic of the model as it trains.")] = False,
+    json: Json = False,
+) -> None:
+    """Count a model's parameters and arithmetic, in all and by part."""
     from bench.cli import show
     from bench.execute.single import cost_of
 
-    show.figures(cost_of(model, classes, size).model_dump(exclude={"tiles"}), json)
+    show.cost(cost_of(model, classes, size, fused=not unfused), json)
 
 
 @app.command()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bench.execute.estimate import Outlook
     from bench.report.write import Report
-    from bench.store.records import Hardware, Latency
+    from bench.store.records import Cost, Hardware, Latency
 
 
 def _json(content: object) -> None:
@@ -36,6 +36,18 @@ def figures(values: Mapping[str, Any], as_json: bool) -> None:
         _grid([(name, _text(value)) for name, value in values.items()])
 
 
+def cost(counted: "Cost", as_json: bool) -> None:
+    if as_json:
+        return _json(counted.model_dump(exclude={"tiles"}))
+    figures(counted.model_dump(exclude={"tiles", "operators", "parts", "unused"}), as_json)
+    print()
+    rows = [(name, *map(_text, dict(part).values())) for name, part in counted.parts.items()]
+    _grid([("part", "params", "params_fused", "gflops"), *rows])
+    if counted.unused:
+        print("\nIncluded above, but never used:")
+        _grid([(name, _text(params)) for name, params in counted.unused.items()], indent="  ")
+
+
 def latencies(models: Sequence[str], timings: "Sequence[Latency]", hardware: "Hardware", as_json: bool) -> None:
     rows = [{"model": model} | timing.model_dump() for model, timing in zip(models, timings, strict=True)]
     if as_json:
@@ -45,15 +57,16 @@ def latencies(models: Sequence[str], timings: "Sequence[Latency]", hardware: "Ha
 
 
 def report(written: "Report", as_json: bool) -> None:
-    from bench.report.formats import cells
-
     if as_json:
-        return _json({"tables": {table.name: table.records() for table in written.tables}})
-    for table in written.tables:
-        print(f"\n{table.title}\n")
-        _grid(cells(table))
-        print("", *table.notes(), sep="\n")
+        kinds = {"tables": written.measured, "published": written.published}
+        return _json({kind: {name: sheet.records for name, sheet in sheets.items()} for kind, sheets in kinds.items()})
+    for sheet in written.measured.values():
+        print(f"\n{sheet.title}\n")
+        _grid([sheet.headings, *sheet.lines], left=sheet.alignment.count("l"))
+        print("", *sheet.notes, sep="\n")
     print(f"\nTables and figures: {written.folder}")
+    if written.published:
+        print(f"Beside the published figures: {written.folder / 'published'}")
 
 
 def plan(outlook: "Outlook", as_json: bool) -> None:

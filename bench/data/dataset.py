@@ -39,13 +39,14 @@ class Split:
         return len(self.frames)
 
     @cached_property
+    def image_digests(self) -> list[bytes]:
+        refuse_all([f"{frame.path}: the image is missing." for frame in self.frames if not frame.path.is_file()])
+        return [hashlib.sha256(frame.path.read_bytes()).digest() for frame in self.frames]
+
+    @cached_property
     def images_digest(self) -> str:
         """A digest of the image files' bytes, in order."""
-        refuse_all([f"{frame.path}: the image is missing." for frame in self.frames if not frame.path.is_file()])
-        digest = hashlib.sha256()
-        for frame in self.frames:
-            digest.update(hashlib.sha256(frame.path.read_bytes()).digest())
-        return digest.hexdigest()
+        return hashlib.sha256(b"".join(self.image_digests)).hexdigest()
 
     @cached_property
     def labels_digest(self) -> str:

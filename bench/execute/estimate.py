@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from bench.execute.jobs import Run
 from bench.execute.plan import Plan
 from bench.infer.tiling import tile_count
-from bench.store.keys import Identity, Stage, differences
+from bench.store.keys import Identity, Stage, differences, digest
 from bench.store.records import RECORDS, Hardware, TrainRecord
 from bench.suite.settings import Protocol
 
@@ -62,7 +62,8 @@ def outlook(plan: Plan) -> Outlook:
         RunOutlook(run.name, stages, _status(plan, run, stages), work(run, stages) / _rate(plan, run, hardware))
         for run, stages in todo
     ]
-    disk = pending[0].image_cache.missing_bytes if any("train" in stages for _, stages in todo) else 0
+    caches = {run.image_cache.path: run.image_cache for run, stages in todo if "train" in stages}
+    disk = sum(cache.missing_bytes for cache in caches.values())
     for run in pending:
         predicted = len(run.dataset.split("val")) + len(run.dataset.split("test"))
         disk += int(run.rough.weights_mb * 1e6) + predicted * run.protocol.max_detections * BYTES_PER_DETECTION
@@ -70,8 +71,8 @@ def outlook(plan: Plan) -> Outlook:
     disk += int(10e6 * slots * max((run.rough.weights_mb for run in pending), default=0))
     return Outlook(
         runs=runs,
-        costs=len(plan.to_probe("cost")),
-        speeds=len(plan.to_probe("speed")),
+        costs=len(plan.to_count()),
+        speeds=len(plan.to_time()),
         hardware=hardware,
         slots=slots,
         seconds=sum(run.seconds for run in runs) / slots,
@@ -83,8 +84,8 @@ def _earlier(plan: Plan, run: Run, stage: Stage, any_seed: bool = False) -> list
     """The keys that this run's row had for `stage` when the suite last ran."""
     if plan.previous is None or plan.previous.smoke or plan.lock.smoke:
         return []
-    runs = [old for table in plan.previous.tables for row in table.rows if row.name == run.row for old in row.runs]
-    return [getattr(old, stage) for old in runs if any_seed or old.seed == run.seed]
+    rows = [row for row in plan.previous.rows if (row.name, row.setting.data, row.setting.test_on) == run.row.identity]
+    return [getattr(old, stage) for row in rows for old in row.runs if any_seed or old.seed == run.seed]
 
 
 def _rate(plan: Plan, run: Run, hardware: Hardware) -> float:
@@ -92,7 +93,7 @@ def _rate(plan: Plan, run: Run, hardware: Hardware) -> float:
     recipe = run.recipe.model_dump()
     for key in _earlier(plan, run, "train", any_seed=True):
         record = plan.store.get(TrainRecord, key)
-        if record and record.hardware == hardware and record.settings["model"] == run.model:
+        if record and record.hardware == hardware and digest(record.settings["model"]) == digest(run.model):
             changed = set(differences(record.settings["recipe"], recipe))
             if not changed & {"batch_size", "input_size", "precision"}:
                 return record.images_per_second

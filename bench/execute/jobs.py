@@ -6,15 +6,16 @@ from pathlib import Path
 
 from bench.data.cache import ImageCache
 from bench.data.dataset import Dataset
-from bench.infer.tiling import MERGE_VERSION, tile_count
+from bench.infer.tiling import MERGE_VERSION
 from bench.measure.accuracy import SCORER_VERSION
 from bench.store.keys import Identity, Stage, digest
 from bench.store.records import Hardware, Store, versions
-from bench.suite.catalogue import NUMERICS_VERSIONS, ModelConfig, Rough
+from bench.suite.catalogue import NUMERICS_VERSIONS, ModelConfig, Rough, catalogue
+from bench.suite.rows import Row
 from bench.suite.settings import Protocol, Recipe
 
 RUNTIME = "eager-fp32"
-COUNTER_VERSION = 1
+COUNTER_VERSION = 2
 PREDICTED_SPLITS = ("val", "test")
 
 
@@ -22,11 +23,9 @@ PREDICTED_SPLITS = ("val", "test")
 class Run:
     """One model and seed: train, infer, score."""
 
-    row: str
-    model: ModelConfig
-    rough: Rough
+    row: Row
+    model: ModelConfig  # the row's, at the dataset's number of classes
     recipe: Recipe
-    protocol: Protocol
     seed: int
     dataset: Dataset
     store: Store
@@ -35,7 +34,18 @@ class Run:
 
     @property
     def name(self) -> str:
-        return f"{self.row}, seed {self.seed}"
+        data, test_on = self.row.data, self.row.test_on
+        return (
+            f"{self.row.name}{f' on {data}' * bool(data)}{f', tested on {test_on}' * bool(test_on)}, seed {self.seed}"
+        )
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.row.method.protocol
+
+    @property
+    def rough(self) -> Rough:
+        return catalogue().models[self.row.base].rough
 
     @cached_property
     def train(self) -> Identity:
@@ -102,30 +112,38 @@ class Run:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Probe:
-    """One model, untrained: cost and speed."""
+class Count:
+    """The cost of one model, untrained."""
 
     name: str
     model: ModelConfig
-    protocol: Protocol
-    frame: tuple[int, int]
-    hardware: Hardware
+    size: tuple[int, int]  # the input's width and height
+    tiles: int = 1
+    fused: bool = True
     smoke: str | None = None
-
-    @property
-    def tiles(self) -> int:
-        return tile_count(self.protocol, *self.frame)
 
     @cached_property
     def cost(self) -> Identity:
         settings = {
             "model": self.model,
             "numerics": NUMERICS_VERSIONS[self.model["type"]],
-            "input_size": self.protocol.input_size,
+            "input": list(self.size),
             "tiles": self.tiles,
+            "fused": self.fused,
             "counter": COUNTER_VERSION,
         }
         return Identity("cost", settings, smoke=self.smoke)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Timing:
+    """The speed of one model, untrained."""
+
+    model: ModelConfig
+    protocol: Protocol
+    frame: tuple[int, int]
+    hardware: Hardware
+    smoke: str | None = None
 
     @cached_property
     def speed(self) -> Identity:

@@ -56,30 +56,33 @@ def launch(plan: Plan, output: Console) -> list[str]:
 
 def _prepare_images(plan: Plan, pending: Sequence[Run], output: Console) -> None:
     """Fill the cache, and find a damaged validation or test image now and not after hours of training."""
-    run = next((run for run in pending if "train" in plan.todo(run)), None)
-    if run is None:
+    training = [run for run in pending if "train" in plan.todo(run)]
+    if not training:
         return
-    for cause, count in run.dataset.irregularities.items():
-        output.print(f"{run.dataset.root.name}: {cause}: {count}")
+    for dataset in {run.dataset.root: run.dataset for run in training}.values():
+        for cause, count in dataset.irregularities.items():
+            output.print(f"{dataset.root.name}: {cause}: {count}")
     output.print("Decoding images")
-    frames = [frame for name in PREDICTED_SPLITS for frame in run.dataset.split(name).frames]
+    splits = {run.dataset.split(name) for run in pending for name in PREDICTED_SPLITS}
+    frames = {frame.path: frame for split in splits for frame in split.frames}
+    caches = {cache.path: cache for cache in (run.image_cache for run in training)}
     with ThreadPoolExecutor() as threads:
-        checks: list[Future[Any]] = [threads.submit(lambda f: decode_frame(f).shape, frame) for frame in frames]
-        each(lambda check: check.result(), [*checks, threads.submit(run.image_cache.build)])
+        checks: list[Future[Any]] = [threads.submit(lambda f: decode_frame(f).shape, frames[p]) for p in sorted(frames)]
+        each(lambda check: check.result(), [*checks, *(threads.submit(cache.build) for cache in caches.values())])
 
 
 def _probe(plan: Plan, output: Console, failures: list[str]) -> None:
     """Count and time the models before any training, while the machine is idle."""
     place, log = plan.machine.whole, plan.store.work / "logs" / "cost-and-speed.log"
     with Pool([place]) as pool:
-        probes = plan.to_probe("cost")
-        tasks = [Task(probe.name, "count", (probe,), log) for probe in probes]
+        counts = plan.to_count()
+        tasks = [Task(count.name, "count", (count,), log) for count in counts]
         for index, cost in results(pool, "Counting parameters and arithmetic", tasks, output, failures):
-            plan.store.add(probes[index].cost, place.hardware, **dict(cost))
+            plan.store.add(counts[index].cost, place.hardware, **dict(cost))
         # A model that cannot be built would take the others' timing down with it.
-        broken = {probe.speed.key for probe in plan.to_probe("cost")}
-        probes = [probe for probe in plan.to_probe("speed") if probe.speed.key not in broken]
-        tasks = [Task("timing", "clock", (probes,), log)] if probes else []
+        broken = [count.model for count in plan.to_count()]
+        timings = [timing for timing in plan.to_time() if timing.model not in broken]
+        tasks = [Task("timing", "clock", (timings,), log)] if timings else []
         for _, latencies in results(pool, "Timing the models", tasks, output, failures):
-            for probe, latency in zip(probes, latencies, strict=True):
-                plan.store.add(probe.speed, place.hardware, **dict(latency))
+            for timing, latency in zip(timings, latencies, strict=True):
+                plan.store.add(timing.speed, place.hardware, **dict(latency))

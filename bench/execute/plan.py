@@ -1,27 +1,26 @@
-"""A suite, its data and this machine -> the runs and probes that its tables need, and its lock file."""
+"""A suite, its data and this machine -> the jobs that its tables need, and its lock file."""
 
 import uuid
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import get_args
+from typing import TypeVar, get_args
 
-from bench.data.dataset import SPLITS, Dataset
 from bench.errors import InputError, suggest
-from bench.execute.jobs import Probe, Run
+from bench.execute.jobs import Count, Run, Timing
+from bench.execute.locking import Occasion, RowWork
 from bench.execute.machine import Machine
-from bench.execute.source import facts, open_dataset
+from bench.execute.source import given_folders, open_sources
 from bench.store.keys import Stage
-from bench.store.lock import Lock, LockedRow, LockedTable, RunKeys, find_lock
-from bench.store.records import ScoreRecord, Store
-from bench.suite.catalogue import catalogue
-from bench.suite.expand import Row, Suite
-from bench.suite.settings import Recipe
+from bench.store.lock import Lock, LockedCitation, LockedTable, find_lock
+from bench.store.records import Store
+from bench.suite.expand import Suite, Table
 
 STAGES: tuple[Stage, ...] = get_args(Stage)
-SMOKE_RECIPE = {"epochs": 1, "steps_per_epoch": 2, "batch_size": 2}
 SMOKE_FRAMES = 4
-NOMINAL_IMAGES = 2000  # to compare the lengths of two recipes without data
+
+JobT = TypeVar("JobT")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,17 +29,26 @@ class Plan:
     machine: Machine
     stages: Collection[Stage]
     runs: Sequence[Run]  # of the chosen tables, seed by seed, each once
-    probes: Sequence[Probe]
+    counts: Sequence[Count]
+    timings: Sequence[Timing]
     jobs: int | None
     lock: Lock
     previous: Lock | None
 
-    def todo(self, run: Run) -> list[Stage]:
-        return [stage for stage in run.missing() if stage in self.stages]
+    @cached_property
+    def _trainers(self) -> dict[str, Run]:
+        """Of the runs that need the same weights, the first."""
+        return {run.train.key: run for run in reversed(self.runs) if "train" in run.missing()}
 
-    def to_probe(self, stage: Stage) -> list[Probe]:
-        """The probes that lack their `cost` or `speed` record."""
-        return [probe for probe in self.probes if stage in self.stages and not self.store.has(getattr(probe, stage))]
+    def todo(self, run: Run) -> list[Stage]:
+        trains = self._trainers.get(run.train.key) is run
+        return [stage for stage in run.missing() if stage in self.stages and (trains or stage != "train")]
+
+    def to_count(self) -> list[Count]:
+        return [count for count in self.counts if "cost" in self.stages and not self.store.has(count.cost)]
+
+    def to_time(self) -> list[Timing]:
+        return [timing for timing in self.timings if "speed" in self.stages and not self.store.has(timing.speed)]
 
     def slots(self, runs: Sequence[Run]) -> int:
         """How many of `runs` go side by side."""
@@ -53,13 +61,13 @@ def make_plan(
     store: Store,
     machine: Machine,
     *,
-    data: Path | None = None,
+    data: Iterable[str | Path] = (),
     tables: str | Collection[str] = (),
     only: str | Collection[str] = (),
     jobs: int | None = None,
     smoke: bool = False,
 ) -> Plan:
-    """`tables` and `only` are names, in a collection or joined by commas; none means all."""
+    """`data` is the values of `--data`. `tables` and `only` are names, apart or joined by commas; none means all."""
     tables, only = _names(tables), _names(only)
     for option, given, known in (("--only", only, STAGES), ("--table", tables, [t.name for t in suite.tables])):
         for name in set(given) - set(known):
@@ -67,79 +75,44 @@ def make_plan(
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs: must be 1 or more, not {jobs}.")
     stages = [stage for stage in STAGES if not only or stage in only]
-    dataset = open_dataset(suite, data, store, required=bool({"train", "infer", "score"} & set(stages)))
+    chosen = [table for table in suite.tables if not tables or table.name in tables]
+    to_run = [row for table in chosen for row in table.rows if {"train", "infer", "score"} & set(stages)]
     previous = find_lock(store, suite.name)
-    # A smoke test never takes the place of real results.
-    name = f"{suite.name}-smoke" if smoke and previous and _has_results(previous, store) else suite.name
-    header = _header(suite, name, dataset, None if smoke else previous, smoke)
+    sources = open_sources(
+        suite, given_folders(suite, data), store, to_run=to_run, previous=None if smoke else previous
+    )
+    if smoke:
+        sources = {
+            pair: replace(s, dataset=s.dataset and s.dataset.sample(SMOKE_FRAMES)) for pair, s in sources.items()
+        }
     mark = uuid.uuid4().hex if smoke else None
-    recipe = _settled(suite.recipe, machine, smoke)
-    if dataset and smoke:
-        dataset = dataset.sample(SMOKE_FRAMES)
-    trainable = dataset if dataset and set(SPLITS) <= dataset.splits.keys() else None
-    runs: dict[str, Run] = {}
-    probes: dict[str, Probe] = {}
+    occasion = Occasion(suite=suite, store=store, machine=machine, previous=previous, smoke=mark)
 
-    def locked(row: Row, chosen: bool) -> LockedRow:
-        model, named = row.model | {"num_classes": header.classes}, catalogue().models[row.base]
-        probe = Probe(
-            name=row.name,
-            model=model,
-            protocol=suite.protocol,
-            frame=header.frame,
-            hardware=machine.whole.hardware,
-            smoke=mark,
-        )
-        own = [
-            Run(
-                row=row.name,
-                model=model,
-                rough=named.rough,
-                recipe=recipe,
-                protocol=suite.protocol,
-                seed=seed,
-                dataset=trainable,
-                store=store,
-                work=store.work / f"smoke-{mark}" if smoke else store.work,
-                smoke=mark,
-            )
-            for seed in range(1 if smoke else suite.seeds)
-            if trainable
-        ]
-        if chosen:
-            probes.setdefault(probe.speed.key, probe)
-            for run in own:
-                runs.setdefault(run.score.key, run)
-        keys = [RunKeys(seed=r.seed, train=r.train.key, infer=r.infer.key, score=r.score.key) for r in own]
-        if dataset is None and header.dataset and previous:
-            keys = next((old.runs for t in previous.tables for old in t.rows if old.cost == probe.cost.key), [])
-        return LockedRow(
-            name=row.name,
-            factors=list(row.factors),
-            narrow=named.narrow,
-            cost=probe.cost.key,
-            speed=probe.speed.key,
-            runs=keys,
-        )
+    def work_of(table: Table) -> list[RowWork]:
+        paper = table.published.paper if table.published else None
+        beside = table.published.rows if table.published else [None] * len(table.rows)
+        pairs = zip(table.rows, beside, strict=True)
+        return [RowWork(occasion, row, sources[row.data, row.test_on], paper, published) for row, published in pairs]
 
-    locked_tables = [
-        LockedTable(
-            name=t.name, factors=dict(t.factors), rows=[locked(r, not tables or t.name in tables) for r in t.rows]
-        )
-        for t in suite.tables
-    ]
-    for run in runs.values():
+    work = {table.name: work_of(table) for table in suite.tables}
+    rows = [row for table in chosen for row in work[table.name]]
+    runs = _each_once((run.score.key, run) for row in rows for run in row.runs)
+    for run in runs:
         missing = run.missing()
         if missing and missing[0] not in stages and set(missing) & set(stages):
             raise InputError(f"--only: {run.name} first needs its {missing[0]} stage. Add it, or leave --only out.")
+    # A smoke test never takes the place of real results.
+    name = f"{suite.name}-smoke" if smoke and previous and _has_results(previous, store) else suite.name
     return Plan(
         store=store,
         machine=machine,
         stages=stages,
-        runs=sorted(runs.values(), key=lambda run: run.seed),
-        probes=list(probes.values()),
+        # An evaluate-only row waits for weights, so it goes after the rows that may train them.
+        runs=sorted(runs, key=lambda run: (run.seed, run.row.test_on is not None)),
+        counts=_each_once((count.cost.key, count) for row in rows for count in row.counts.values()),
+        timings=_each_once((row.timing.speed.key, row.timing) for row in rows),
         jobs=jobs,
-        lock=header.model_copy(update={"tables": locked_tables}),
+        lock=Lock(suite=name, smoke=smoke, tables=[_locked(table, work[table.name]) for table in suite.tables]),
         previous=previous,
     )
 
@@ -148,41 +121,25 @@ def _names(given: str | Collection[str]) -> list[str]:
     return (given if isinstance(given, str) else ",".join(given)).replace(",", " ").split()
 
 
+def _each_once(keyed: Iterable[tuple[str, JobT]]) -> list[JobT]:
+    first: dict[str, JobT] = {}
+    for key, job in keyed:
+        first.setdefault(key, job)
+    return list(first.values())
+
+
 def _has_results(lock: Lock, store: Store) -> bool:
-    keys = [run.score for table in lock.tables for row in table.rows for run in row.runs]
-    return not lock.smoke and any(store.get(ScoreRecord, key) for key in keys)
+    paths = [store.path("score", run.score) for row in lock.rows for run in row.runs]
+    paths += [path for row in lock.rows for path in (store.path("cost", row.cost), store.path("speed", row.speed))]
+    return not lock.smoke and any(path.exists() for path in paths)
 
 
-def _settled(recipe: Recipe, machine: Machine, smoke: bool) -> Recipe:
-    precision = ("bf16" if machine.has_bf16 else "fp32") if recipe.precision == "auto" else recipe.precision
-    return recipe.model_copy(update={"precision": precision, **(SMOKE_RECIPE if smoke else {})})
-
-
-def _header(suite: Suite, name: str, dataset: Dataset | None, previous: Lock | None, smoke: bool) -> Lock:
-    """The lock without its tables."""
-    named = suite.named_recipe.model_dump()
-    changes = {field: value for field, value in suite.recipe.model_dump().items() if value != named[field]}
-    protocol = suite.protocol.model_dump()
-    if dataset is None and previous and previous.dataset and not previous.smoke:
-        # Timing a trained suite on a machine without its data keeps the accuracy columns.
-        same = (previous.recipe, previous.recipe_changes, previous.protocol) == (suite.recipe_name, changes, protocol)
-        if same and suite.frame in (None, previous.frame):
-            return previous
-    frame = suite.frame or (dataset.usual_frame if dataset else suite.data.frame)
-    if frame is None:
-        if suite.protocol.tiled:
-            raise InputError(f"{suite.file}: without its data, tiles need a frame size. Add `frame: 1920x1080`.")
-        frame = (suite.protocol.input_size, suite.protocol.input_size)
-    images = len(dataset.splits["train"]) if dataset and "train" in dataset.splits else NOMINAL_IMAGES
-    return Lock(
-        suite=name,
-        smoke=smoke,
-        dataset=facts(dataset) if dataset else None,
-        recipe=suite.recipe_name,
-        recipe_changes=changes,
-        reduced=suite.recipe.megapixels(images) < suite.named_recipe.megapixels(images),
-        protocol=protocol,
-        classes=len(dataset.classes) if dataset else suite.data.classes,
-        frame=frame,
-        tables=[],
+def _locked(table: Table, work: Sequence[RowWork]) -> LockedTable:
+    citation = None
+    if table.published:
+        paper, number = table.published.paper, table.published.number
+        title, printed = f"Table {number} of {paper.title}", paper.tables[number]
+        citation = LockedCitation(title=title, columns=printed.columns, hardware=paper.hardware, note=printed.note)
+    return LockedTable(
+        name=table.name, factors=dict(table.factors), rows=[row.locked() for row in work], citation=citation
     )

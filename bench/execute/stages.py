@@ -1,24 +1,24 @@
-"""What a worker does for a run, and for the probes."""
+"""What a worker does for each kind of job."""
 
 import time
 from collections.abc import Collection, Sequence
 
 import torch
 from filelock import FileLock
-from torch import nn
 
 from bench.data.detections import Detections
 from bench.execute.estimate import TILE_WORK, work
-from bench.execute.jobs import PREDICTED_SPLITS, Probe, Run
+from bench.execute.jobs import PREDICTED_SPLITS, Count, Run, Timing
 from bench.execute.worker import Context
 from bench.infer.predictor import Predictor
 from bench.measure.accuracy import best_threshold, score
 from bench.measure.cost import measure_cost
 from bench.measure.latency import measure_latency
-from bench.networks import build_detector
+from bench.networks import build_detector, untrained
 from bench.store.keys import Stage
 from bench.store.records import Cost, Latency
 from bench.train.run import Training, train, weights_sha256
+from uavdet.stock import network_of
 
 
 def carry_out(context: Context, run: Run, stages: Collection[Stage]) -> None:
@@ -56,7 +56,7 @@ def _train(context: Context, run: Run) -> Detections | None:
 
 def _infer(context: Context, run: Run, validation: Detections | None) -> None:
     start, detector = time.perf_counter(), build_detector(run.model, run.weights)
-    predictor = Predictor(detector.network, run.protocol, torch.device(context.hardware.device))
+    predictor = Predictor(network_of(detector), run.protocol, torch.device(context.hardware.device))
     counts = {}
     for name in PREDICTED_SPLITS:
         found = validation if name == "val" else None
@@ -79,16 +79,11 @@ def _score(context: Context, run: Run) -> None:
     context.announce(f"test AP50 {metrics.ap50:.1f}  AP {metrics.ap:.1f}")
 
 
-def _untrained(probe: Probe) -> nn.Module:
-    torch.manual_seed(0)
-    return build_detector(probe.model).network
+def count(context: Context, job: Count) -> Cost:
+    return measure_cost(untrained(job.model), job.size, job.tiles, fuse=job.fused)
 
 
-def count(context: Context, probe: Probe) -> Cost:
-    return measure_cost(_untrained(probe), probe.protocol.input_size, probe.tiles)
-
-
-def clock(context: Context, probes: Sequence[Probe]) -> list[Latency]:
-    """Time probes that share a protocol and a frame size."""
-    first, device = probes[0], torch.device(context.hardware.device)
-    return measure_latency(list(map(_untrained, probes)), first.protocol, first.frame, device, first.smoke is not None)
+def clock(context: Context, timings: Sequence[Timing]) -> list[Latency]:
+    device = torch.device(context.hardware.device)
+    subjects = [(Predictor(untrained(timing.model), timing.protocol, device), timing.frame) for timing in timings]
+    return measure_latency(subjects, device, smoke=timings[0].smoke is not None)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from bench.data.cache import decode_frame
@@ -18,6 +18,7 @@ from bench.networks import loader_workers, to_input
 from bench.suite.settings import Protocol
 from uavdet.boxes import Predictions
 from uavdet.layers.conv import fused
+from uavdet.network import Network
 
 # Pixels in one forward pass: few enough for a CPU's cache, and enough to occupy a GPU.
 PIXELS_PER_PASS = {"cpu": 2**19, "cuda": 2**23}
@@ -54,20 +55,26 @@ class _TiledFrames(Dataset[Tensor]):
 class Predictor:
     """A fused copy of `network` on `device`."""
 
-    def __init__(self, network: nn.Module, protocol: Protocol, device: torch.device) -> None:
+    def __init__(self, network: Network, protocol: Protocol, device: torch.device) -> None:
         self.network = fused(network).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.protocol, self.device = protocol, device
         self.tiles_per_pass = max(1, PIXELS_PER_PASS[device.type] // protocol.input_size**2)
 
-    @torch.inference_mode()
-    def forward(self, inputs: Tensor) -> Predictions:
-        """(tiles, 3, size, size) on the device -> each tile's predictions, still there."""
-        passes = [self.network(chunk) for chunk in inputs.tensor_split(-(-len(inputs) // self.tiles_per_pass))]
-        return Predictions(*(torch.cat(column) for column in zip(*passes, strict=True)))
+    def _passes(self, inputs: Tensor) -> Sequence[Tensor]:
+        return inputs.tensor_split(-(-len(inputs) // self.tiles_per_pass))
 
+    @torch.inference_mode()
+    def forward(self, inputs: Tensor) -> list[object]:
+        """The network's raw outputs for (tiles, 3, size, size) on the device: what FPS times."""
+        return [self.network(chunk) for chunk in self._passes(inputs)]
+
+    @torch.inference_mode()
     def detect(self, tiles: Sequence[Tensor], sizes: Sequence[tuple[int, int]]) -> list[Predictions]:
         """The merged detections of a few frames, given each one's tiles and (width, height)."""
-        raw = self.forward(to_input(torch.cat([part.to(self.device, non_blocking=True) for part in tiles])))
+        inputs = to_input(torch.cat([part.to(self.device, non_blocking=True) for part in tiles]))
+        limits = (self.protocol.score_floor, self.protocol.max_detections)
+        passes = [self.network.detect(chunk, *limits) for chunk in self._passes(inputs)]
+        raw = (torch.cat(column) for column in zip(*passes, strict=True))
         columns = (column.cpu().split([len(part) for part in tiles]) for column in raw)
         return [merge(Predictions(*row), self.protocol, *size) for size, *row in zip(sizes, *columns, strict=True)]
 

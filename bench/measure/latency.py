@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import nn
 
 from bench.data import scenes
 from bench.data.images import decode
@@ -24,23 +23,30 @@ SECONDS_PER_MODEL = {"cpu": 0.6, "cuda": 4.0}
 
 
 def measure_latency(
-    networks: Sequence[nn.Module], protocol: Protocol, frame: tuple[int, int], device: torch.device, smoke: bool = False
+    subjects: Sequence[tuple[Predictor, tuple[int, int]]], device: torch.device, smoke: bool = False
 ) -> list[Latency]:
-    """Time each network's forward pass alone, and from a JPEG file of size `frame` to merged boxes."""
-    predictors = [Predictor(network, protocol, device) for network in networks]
+    """Time each predictor on a frame of its size: the forward pass alone, and from a JPEG file to merged boxes."""
     with tempfile.TemporaryDirectory() as folder:
-        path, random = Path(folder) / "frame.jpg", np.random.default_rng(0)
-        scenes.frame(random, scenes.backdrop(random, 640, 360))[0].resize(frame).save(path, quality=92)
-        inputs = to_input(cut_tiles(decode(path), protocol).to(device))
 
-        def file_to_boxes(predictor: Predictor) -> object:
-            return predictor.detect([cut_tiles(decode(path), protocol)], [frame])
+        @functools.cache
+        def picture(frame: tuple[int, int]) -> Path:
+            path, random = Path(folder, "{}x{}.jpg".format(*frame)), np.random.default_rng(0)
+            scenes.frame(random, scenes.backdrop(random, 640, 360))[0].resize(frame).save(path, quality=92)
+            return path
+
+        @functools.cache
+        def inputs(protocol: Protocol, frame: tuple[int, int]) -> torch.Tensor:
+            return to_input(cut_tiles(decode(picture(frame)), protocol).to(device))
+
+        def file_to_boxes(predictor: Predictor, frame: tuple[int, int]) -> object:
+            return predictor.detect([cut_tiles(decode(picture(frame)), predictor.protocol)], [frame])
 
         calls: list[Callable[[], object]] = []
-        for predictor in predictors:
-            calls += [functools.partial(predictor.forward, inputs), functools.partial(file_to_boxes, predictor)]
+        for predictor, frame in subjects:
+            calls.append(functools.partial(predictor.forward, inputs(predictor.protocol, frame)))
+            calls.append(functools.partial(file_to_boxes, predictor, frame))
         warmup = _milliseconds(calls, 1 if smoke else WARMUP_ROUNDS[device.type], device)
-        affordable = int(1000 * SECONDS_PER_MODEL[device.type] * len(networks) / warmup[-1].sum())
+        affordable = int(1000 * SECONDS_PER_MODEL[device.type] * len(subjects) / warmup[-1].sum())
         rounds = 1 if smoke else min(MAX_ROUNDS, max(MIN_ROUNDS, affordable))
         median, p95 = np.percentile(_milliseconds(calls, rounds, device), [50, 95], axis=0).reshape(2, -1, 2)
     return [

@@ -71,7 +71,9 @@ def latency_chart(table: ResultTable) -> Figure | None:
     axes.set_ylabel("AP50 (%)")
     axes.margins(0.15)
     axes.grid()
-    axes.legend(handles, [row.name for _, row in points], loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+    axes.legend(
+        handles, [table.caption(row) for _, row in points], loc="center left", bbox_to_anchor=(1, 0.5), frameon=False
+    )
     return figure
 
 

@@ -1,11 +1,11 @@
-"""A lock file and its records -> the figures and notes of each table. A missing figure is None."""
+"""A lock file and its records -> the figures of each table. A missing figure is None."""
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bench.store.lock import Lock, LockedRow, LockedTable
+from bench.store.lock import Lock, LockedCitation, LockedPublishedRow, LockedRow, Setting
 from bench.store.records import CostRecord, Metrics, ScoreRecord, SpeedRecord, Store
 
 MAIN_METRICS = ("precision", "recall", "ap50", "ap")
@@ -30,29 +30,60 @@ class Spread:
 class ResultRow:
     name: str
     factors: Sequence[str]
+    setting: Setting
     scores: Sequence[ScoreRecord]
     seeds_planned: int
     cost: CostRecord | None
     speed: SpeedRecord | None
     labels: Sequence[str]
+    published: LockedPublishedRow | None
+    published_costs: Mapping[str, CostRecord | None]  # by column
 
     def metric(self, name: str) -> Spread:
         values = (getattr(score.metrics, name) for score in self.scores)
         return Spread(tuple(value for value in values if value is not None))
 
+    @property
+    def data(self) -> str:
+        """The folders that were really read, and never the names that the suite gives them."""
+        setting = self.setting
+        if setting.dataset is None:
+            return f"{' to '.join(filter(None, [setting.data, setting.test_on]))} (not read)" if setting.data else ""
+        return setting.dataset.name + (f", tested on {setting.transfer.dataset.name}" if setting.transfer else "")
 
-@dataclass(frozen=True)
+    def identity(self) -> dict[str, Any]:
+        """The CSV columns that say what the row ran on."""
+        setting = self.setting
+        return {
+            "data": setting.data,
+            "dataset": setting.dataset and setting.dataset.name,
+            "tested_on": setting.transfer and setting.transfer.dataset.name,
+            "labels": "; ".join(self.labels),
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
 class ResultTable:
-    lock: Lock
+    suite: str
+    smoke: bool
     name: str
     factors: dict[str, str]
     rows: Sequence[ResultRow]
+    citation: LockedCitation | None
+
+    @property
+    def mixes_data(self) -> bool:
+        return len({(row.setting.data, row.setting.test_on) for row in self.rows}) > 1
+
+    def caption(self, row: ResultRow) -> str:
+        """What tells a row from the others."""
+        return f"{row.name} on {row.data}" if self.mixes_data else row.name
 
     @property
     def title(self) -> str:
-        data = f" on {self.lock.dataset.name}" if self.lock.dataset else ""
+        data = f" on {self.rows[0].data}" if self.rows[0].setting.dataset and not self.mixes_data else ""
         shared = [label for label in self.rows[0].labels if all(label in row.labels for row in self.rows)]
-        return f"{self.lock.suite}: {self.name}{data} ({'; '.join(shared)})"
+        return f"{self.suite}: {self.name}{data} ({'; '.join(shared)})"
 
     @property
     def legend(self) -> str:
@@ -63,11 +94,11 @@ class ResultTable:
         return [self._flat(row) for row in self.rows]
 
     def _flat(self, row: ResultRow) -> dict[str, Any]:
-        cost, speed, lock = row.cost, row.speed, self.lock
+        cost, speed, setting = row.cost, row.speed, row.setting
         flat: dict[str, Any] = {"model": row.name, "seeds": len(row.scores)}
         flat |= {name: row.metric(name).mean for name in MAIN_METRICS}
         flat |= {"gflops": cost and cost.gflops, "params": cost and cost.params_fused, "fps": speed and speed.fps}
-        flat |= {"input_size": lock.protocol["input_size"], "tiles": cost and cost.tiles}
+        flat |= {"input_size": setting.protocol["input_size"], "tiles": cost and cost.tiles}
         flat |= {f"factor_{factor}": int(factor in row.factors) for factor in self.factors}
         flat |= {f"{name}_sd": row.metric(name).sd for name in MAIN_METRICS}
         flat |= {name: row.metric(name).mean for name in Metrics.model_fields if name not in MAIN_METRICS}
@@ -76,81 +107,61 @@ class ResultTable:
         for name in ("forward_ms", "forward_p95_ms", "file_to_boxes_ms", "file_to_boxes_p95_ms"):
             flat[name] = speed and getattr(speed, name)
         return flat | {
+            "params_unused": cost and sum(cost.unused.values()),
             "hardware": speed and str(speed.hardware),
-            "frame": "{}x{}".format(*lock.frame),
-            "dataset": lock.dataset and lock.dataset.name,
-            "recipe": lock.recipe,
+            "frame": "{}x{}".format(*setting.frame),
+            "recipe": setting.recipe,
+            "recipe_changes": changes_text(setting),
             "seeds_planned": row.seeds_planned,
-            "labels": "; ".join(row.labels),
+            **row.identity(),
         }
 
-    def notes(self) -> list[str]:
-        """What a reader needs to know about the figures, a sentence each."""
-        lock, rows, notes = self.lock, self.rows, []
-        if lock.smoke:
-            notes.append("Smoke test: two training steps on a few images. These figures say nothing of the models.")
-        if self.factors:
-            notes.append(f"Changes to {rows[0].name}: {self.legend}.")
-        if lock.dataset and any(row.scores for row in rows):
-            changes = ", ".join(f"{field}={value}" for field, value in lock.recipe_changes.items())
-            notes.append(f"Recipe {lock.recipe}{f' with {changes}' if changes else ''}, from scratch.")
-            if not lock.smoke:
-                notes.append(
-                    f"Accuracy is in percent on {lock.dataset.images['test']} whole test frames by COCO's rules, with "
-                    f"up to {lock.protocol['max_detections']} detections. "
-                    "P and R are at the threshold with the best F1 on validation."
-                )
-            if any(len(row.scores) > 1 for row in rows):
-                notes.append("Mean ± SD over seeds.")
-            elif not lock.smoke:
-                notes.append("With one seed, a gap between rows cannot be told from noise.")
-        if lock.dataset and lock.dataset.shared_groups:
-            notes.append(f"{lock.dataset.shared_groups} scenes are in more than one split, which inflates accuracy.")
-        if cost := next((row.cost for row in rows if row.cost), None):
-            inputs = f"{cost.tiles} tiles of" if lock.protocol["tiled"] else "stretched to"
-            notes.append(
-                f"GFLOPs (2 x multiply-adds, attention included) and FPS are for a {lock.frame[0]}x{lock.frame[1]} "
-                f"frame, {inputs} {lock.protocol['input_size']} px, with the fused model at {lock.classes} "
-                f"class{'es' * (lock.classes > 1)}."
-            )
-        if speed := next((row.speed for row in rows if row.speed), None):
-            notes.append(f"FPS is of the forward pass, eager and in fp32, on {speed.hardware}.")
-        notes += [
-            f"Not counted for {r.name}: {', '.join(r.cost.uncounted)}." for r in rows if r.cost and r.cost.uncounted
-        ]
-        if any(not (row.scores and row.cost and row.speed) for row in rows):
-            notes.append("A dash marks a figure that is not measured, or whose run failed.")
-        return notes
+
+def changes_text(setting: Setting) -> str:
+    return ", ".join(f"{field}={value}" for field, value in setting.recipe_changes.items())
 
 
 def result_tables(store: Store, lock: Lock) -> list[ResultTable]:
-    return [_table(store, lock, table) for table in lock.tables]
-
-
-def _table(store: Store, lock: Lock, table: LockedTable) -> ResultTable:
-    rows = [
-        ResultRow(
-            name=row.name,
-            factors=row.factors,
-            scores=[record for run in row.runs if (record := store.get(ScoreRecord, run.score))],
-            seeds_planned=len(row.runs),
-            cost=store.get(CostRecord, row.cost),
-            speed=store.get(SpeedRecord, row.speed),
-            labels=_labels(lock, row),
+    return [
+        ResultTable(
+            suite=lock.suite,
+            smoke=lock.smoke,
+            name=table.name,
+            factors=table.factors,
+            rows=[_row(store, row, lock.smoke) for row in table.rows],
+            citation=table.citation,
         )
-        for row in table.rows
+        for table in lock.tables
     ]
-    return ResultTable(lock, table.name, table.factors, rows)
 
 
-def _labels(lock: Lock, row: LockedRow) -> list[str]:
+def _row(store: Store, row: LockedRow, smoke: bool) -> ResultRow:
+    figures = row.published.figures if row.published else {}
+    return ResultRow(
+        name=row.name,
+        factors=row.factors,
+        setting=row.setting,
+        scores=[record for run in row.runs if (record := store.get(ScoreRecord, run.score))],
+        seeds_planned=len(row.runs),
+        cost=store.get(CostRecord, row.cost),
+        speed=store.get(SpeedRecord, row.speed),
+        labels=_labels(row, smoke),
+        published=row.published,
+        published_costs={name: store.get(CostRecord, figure.cost) for name, figure in figures.items() if figure.cost},
+    )
+
+
+def _labels(row: LockedRow, smoke: bool) -> list[str]:
+    setting, trained, transfer = row.setting, row.setting.dataset, row.setting.transfer
     labels = {
-        "smoke": lock.smoke,
-        "measured": not lock.smoke,
-        "generated data": lock.dataset and lock.dataset.generated,
-        "leaking split": lock.dataset and lock.dataset.shared_groups,
+        "smoke": smoke,
+        "measured": not smoke,
+        "generated data": (trained and trained.generated) or (transfer and transfer.dataset.generated),
+        "leaking split": (trained and trained.shared_groups) or (transfer and transfer.seen_images),
         "narrow model": row.narrow,
-        "reduced recipe": lock.reduced,
-        "changed recipe": lock.recipe_changes and not lock.reduced,
+        "reduced recipe": setting.reduced,
+        "changed recipe": setting.recipe_changes and not (setting.reduced or setting.own_recipe),
+        "own recipe": setting.own_recipe,
+        "evaluate-only": setting.test_on,
     }
     return [label for label, applies in labels.items() if applies]

@@ -34,5 +34,5 @@ def differences(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = ""
         before, after = old.get(name), new.get(name)
         if isinstance(before, Mapping) and isinstance(after, Mapping):
             yield from differences(before, after, f"{prefix}{name}.")
-        elif before != after:
+        elif digest(before) != digest(after):  # a stored tuple comes back as a list
             yield prefix + name

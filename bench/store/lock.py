@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.errors import InputError, suggest
+from bench.store.definitions import Definition
 from bench.store.records import Document, Store, Stored
 
 SUFFIX = ".lock.json"
@@ -25,32 +26,88 @@ class RunKeys(Stored):
     score: str
 
 
+class Transfer(Stored):
+    """The other dataset whose test split an evaluate-only row is scored on."""
+
+    dataset: DatasetFacts
+    classes: dict[str, str | None]  # each of its classes, and the trained one that it is scored as
+    seen_images: int  # test images that the model also trained or validated on
+
+
+class Setting(Stored):
+    """How a row was trained, and on what."""
+
+    data: str | None = None  # the suite's names for the two datasets, where it has several
+    test_on: str | None = None
+    dataset: DatasetFacts | None  # None: only cost and speed, without data
+    transfer: Transfer | None = None
+    recipe: str
+    recipe_changes: dict[str, Any]
+    own_recipe: bool = False  # some of the changes are the row's own
+    reduced: bool  # the changes train on fewer pixels than the named recipe would
+    protocol: dict[str, Any]
+    classes: int
+    frame: tuple[int, int]
+
+
+class PublishedFigure(Stored):
+    printed: str
+    definition: Definition
+    cost: str | None  # the key of the count that is taken as the paper took it
+
+
+class LockedPublishedRow(Stored):
+    name: str
+    figures: dict[str, PublishedFigure]  # by column; without accuracy, unless it can be compared
+    note: str
+    accuracy_note: str
+
+
+class LockedCitation(Stored):
+    title: str
+    columns: list[str]
+    hardware: str | None
+    note: str
+
+
 class LockedRow(Stored):
     name: str
     factors: list[str]
     narrow: bool
+    setting: Setting
     cost: str
     speed: str
     runs: list[RunKeys]
+    published: LockedPublishedRow | None = None
 
 
 class LockedTable(Stored):
     name: str
     factors: dict[str, str]
     rows: list[LockedRow]
+    citation: LockedCitation | None = None
 
 
 class Lock(Document):
+    format: int = 2
     suite: str
     smoke: bool
-    dataset: DatasetFacts | None  # None: only cost and speed, without data
-    recipe: str
-    recipe_changes: dict[str, Any]
-    reduced: bool  # the changes train on fewer pixels than the named recipe would
-    protocol: dict[str, Any]
-    classes: int
-    frame: tuple[int, int]
     tables: list[LockedTable]
+
+    @property
+    def rows(self) -> list[LockedRow]:
+        return [row for table in self.tables for row in table.rows]
+
+    @classmethod
+    def migrated(cls, content: dict[str, Any]) -> dict[str, Any]:
+        """Format 1 has one setting for the whole suite, among its top fields."""
+        if content.get("format") != 1:
+            return content
+        tables = [
+            table | {"rows": [row | {"setting": content} for row in table.get("rows", ())]}
+            for table in content.get("tables", ())
+        ]
+        return content | {"format": 2, "tables": tables}
 
 
 def lock_path(store: Store, suite: str) -> Path:

@@ -13,7 +13,6 @@ from bench.errors import InputError, describe
 from bench.files import read_json, write_text
 from bench.store.keys import Identity, Stage
 
-FORMAT = 1
 PACKAGES = ("uav-bench", "torch", "torchvision", "mmdet", "mmengine", "numpy", "fvcore", "hotcoco")
 
 
@@ -24,13 +23,20 @@ class Stored(BaseModel):
 class Document(Stored):
     """A whole file, with its format version."""
 
-    format: int = FORMAT
+    format: int = 1
+
+    @classmethod
+    def migrated(cls, content: dict[str, Any]) -> dict[str, Any]:
+        """A file of an earlier format, in the present one."""
+        return content
 
     @classmethod
     def read(cls, path: Path) -> Self:
         content = read_json(path)
-        if isinstance(content, dict) and content.get("format", FORMAT) != FORMAT:
-            raise InputError(f"{path}: has format {content['format']}, which is not {FORMAT}. Upgrade uav-bench.")
+        if isinstance(content, dict):
+            content, present = cls.migrated(content), cls.model_fields["format"].default
+            if content.get("format", present) != present:
+                raise InputError(f"{path}: has format {content['format']}, which is not {present}. Upgrade uav-bench.")
         try:
             return cls.model_validate(content)
         except ValidationError as error:
@@ -77,8 +83,14 @@ class Validation(Stored):
         return 0.1 * self.ap50 + 0.9 * self.ap
 
 
+class PartCost(Stored):
+    params: int
+    params_fused: int
+    gflops: float
+
+
 class Cost(Stored):
-    """Arithmetic is for one frame, over all its tiles, of the fused model."""
+    """Arithmetic is for one frame, over all its tiles, and of the fused model unless the settings say otherwise."""
 
     params: int
     params_fused: int
@@ -87,6 +99,10 @@ class Cost(Stored):
     gflops_thop: float
     tiles: int
     uncounted: list[str]  # operators that are neither counted nor known to be negligible
+    params_thop: int | None = None
+    operators: dict[str, float] = {}
+    parts: dict[str, PartCost] = {}
+    unused: dict[str, int] = {}
 
 
 class Latency(Stored):

@@ -14,7 +14,16 @@ from bench.suite.settings import Strict
 HERE = Path(__file__).parent
 # Raise a family's number whenever a change of code alters what its models learn or predict. A stored loss curve in
 # the tests notices such a change.
-NUMERICS_VERSIONS = {"RTDETR": 1}
+NUMERICS_VERSIONS = {
+    "RTDETR": 1,
+    "YOLO": 1,
+    "YOLOv7": 1,
+    "FasterRCNN": 1,
+    "SingleStageDetector": 1,
+    "DeformableDETR": 1,
+    "DINO": 1,
+}
+MAX_OPTION = 4096
 
 ModelConfig = dict[str, Any]
 
@@ -29,12 +38,16 @@ class Rough(Strict):
 class NamedModel(Strict):
     summary: str
     narrow: bool = False
+    stock: bool = False  # MMDetection's own, which has no slots
+    min_input: int = 64
     rough: Rough
 
 
 class Part(Strict):
     summary: str
     options: dict[str, bool | int | float] = {}  # noqa: RUF012  (pydantic copies defaults)
+    from_zero: dict[str, int] = {}  # noqa: RUF012  (the options that may be 0, each with its largest value)
+    implied: bool = False  # a resolved model leaves it out, so that a new slot changes no model's key
 
 
 class Catalogue(Strict):
@@ -71,14 +84,35 @@ def _base(model: str) -> ModelConfig:
     return Config.fromfile(config_path(model), import_custom_modules=False).model.to_dict()
 
 
+def slots_of(base: str) -> list[str]:
+    config = _base(base)
+    return [] if catalogue().models[base].stock else [slot for slot in catalogue().slots if slot in config]
+
+
 def resolve_model(base: str, slots: Mapping[str, Any] | None = None) -> ModelConfig:
     """The config of `base` with `slots` replaced and every option spelt out, so that equal models are equal dicts."""
-    config = copy.deepcopy(_base(base))
-    own = {slot: config[slot] for slot in catalogue().slots if slot in config}
+    config, own = copy.deepcopy(_base(base)), slots_of(base)
     for slot in slots or ():
+        if slot not in catalogue().slots:
+            raise InputError(f"unknown slot '{slot}'. {suggest(slot, catalogue().slots)}")
         if slot not in own:
-            raise InputError(f"unknown slot '{slot}'. {suggest(slot, own)} `bench list` shows the slots of {base}.")
-    return config | {slot: _resolve_part(slot, value) for slot, value in (own | dict(slots or {})).items()}
+            raise InputError(f"{base} has no slot '{slot}'. Its slots: {', '.join(own) or 'none'}.")
+    for slot in own:
+        config[slot] = _resolve_part(slot, (slots or {}).get(slot, config[slot]))
+        if catalogue().slots[slot][config[slot]["type"]].implied:
+            del config[slot]
+    return config
+
+
+def with_classes(model: Mapping[str, Any], classes: int) -> ModelConfig:
+    """`model` for this many classes. MMDetection's own detectors keep the number in their heads."""
+    nested = {name: with_classes(value, classes) for name, value in model.items() if isinstance(value, dict)}
+    return {name: classes if name == "num_classes" else nested.get(name, value) for name, value in model.items()}
+
+
+def check_input_size(base: str, size: int) -> None:
+    if size < (least := catalogue().models[base].min_input):
+        raise InputError(f"{base} needs an input of at least {least} px, not {size}.")
 
 
 def _resolve_part(slot: str, value: Any) -> dict[str, Any]:
@@ -94,11 +128,15 @@ def _resolve_part(slot: str, value: Any) -> dict[str, Any]:
         if option not in defaults:
             advice = suggest(option, defaults) if defaults else "It has none."
             raise InputError(f"{slot}: {name} has no option '{option}'. {advice}")
-        kind = type(defaults[option])
-        if type(given) not in ((int, float) if kind is float else (kind,)) or not 0 <= given <= 4096:
-            wanted = {bool: "true or false", int: "a whole number from 0 to 4096", float: "a number from 0 to 4096"}
+        kind, most = type(defaults[option]), parts[name].from_zero.get(option, MAX_OPTION)
+        if type(given) not in ((int, float) if kind is float else (kind,)) or not 0 <= given <= most:
+            wanted = {
+                bool: "true or false",
+                int: f"a whole number from 0 to {most}",
+                float: f"a number from 0 to {most}",
+            }
             raise InputError(f"{slot}: {option} must be {wanted[kind]}, not {given!r}.")
-        if given == 0 and kind is not bool and option != "topk":
+        if given == 0 and kind is not bool and option not in parts[name].from_zero:
             raise InputError(f"{slot}: {option} must be above 0.")
         if option == "kernel" and given % 2 == 0:
             raise InputError(f"{slot}: kernel must be odd, not {given}.")

@@ -3,15 +3,74 @@
 # `rough` is only for planning, until a record says better. For each megapixel of a training batch: the seconds of one
 # CPU core in bf16, and the GB of memory. `gpu_step` is the seconds of one step on a GPU.
 models:
-  rtdetr-r18:
-    summary: RT-DETR with ResNet-18, EFPNet's baseline
-    rough: &r18 {core_seconds: 1.8, memory_gb: 1.8, gpu_step: 0.06, weights_mb: 81}
-  rtdetr-r50:
-    summary: RT-DETR with ResNet-50
-    rough: {core_seconds: 4.0, memory_gb: 3.5, gpu_step: 0.09, weights_mb: 172}
   efpnet:
     summary: rtdetr-r18 with HCM-Attn, DySample and PSFT-Net
+    rough: &r18 {core_seconds: 1.8, memory_gb: 1.8, gpu_step: 0.06, weights_mb: 81}
+  csce-detr:
+    summary: rtdetr-r50 with CSCE, AGFF and the IoU-adaptive loss
+    rough: {core_seconds: 8, memory_gb: 3.8, gpu_step: 0.12, weights_mb: 173}
+  rtdetr-r18:
+    summary: RT-DETR with ResNet-18, EFPNet's baseline
     rough: *r18
+  rtdetr-r34:
+    summary: RT-DETR with ResNet-34
+    rough: {core_seconds: 2.6, memory_gb: 2.2, gpu_step: 0.07, weights_mb: 126}
+  rtdetr-r50:
+    summary: RT-DETR with ResNet-50, the baseline of csce-detr
+    rough: {core_seconds: 4.0, memory_gb: 3.5, gpu_step: 0.09, weights_mb: 172}
+  rtdetr-hgnetv2:
+    summary: RT-DETR with HGNetv2-L
+    rough: {core_seconds: 4.0, memory_gb: 3.5, gpu_step: 0.09, weights_mb: 132}
+  rtdetr-fasternet:
+    summary: RT-DETR with FasterNet-T0
+    rough: {core_seconds: 1.4, memory_gb: 1.4, gpu_step: 0.06, weights_mb: 44}
+  rtdetr-efficientvit:
+    summary: RT-DETR with EfficientViT-M0
+    rough: {core_seconds: 1.4, memory_gb: 1.4, gpu_step: 0.08, weights_mb: 44}
+  uav-detr:
+    summary: UAV-DETR with ResNet-18
+    rough: {core_seconds: 3, memory_gb: 2.5, gpu_step: 0.08, weights_mb: 86}
+  yolov5m:
+    summary: YOLOv5m with the anchor-free head
+    rough: {core_seconds: 1.8, memory_gb: 1.4, gpu_step: 0.05, weights_mb: 101}
+  yolov7:
+    summary: YOLOv7
+    rough: {core_seconds: 3, memory_gb: 2.5, gpu_step: 0.06, weights_mb: 149}
+  yolov8n:
+    summary: YOLOv8n
+    rough: {core_seconds: 0.4, memory_gb: 0.5, gpu_step: 0.04, weights_mb: 12}
+  yolov8s:
+    summary: YOLOv8s
+    rough: {core_seconds: 0.9, memory_gb: 0.8, gpu_step: 0.04, weights_mb: 45}
+  yolov8m:
+    summary: YOLOv8m
+    rough: {core_seconds: 2, memory_gb: 1.4, gpu_step: 0.05, weights_mb: 104}
+  yolov8l:
+    summary: YOLOv8l
+    rough: {core_seconds: 3.5, memory_gb: 2, gpu_step: 0.06, weights_mb: 175}
+  yolo11n:
+    summary: YOLO11n
+    rough: {core_seconds: 0.4, memory_gb: 0.5, gpu_step: 0.04, weights_mb: 11}
+  yolo11m:
+    summary: YOLO11m
+    rough: {core_seconds: 2, memory_gb: 1.7, gpu_step: 0.05, weights_mb: 80}
+  faster-rcnn:
+    summary: MMDetection's Faster R-CNN with ResNet-50 and FPN
+    stock: true
+    rough: {core_seconds: 6, memory_gb: 2.5, gpu_step: 0.15, weights_mb: 166}
+  ssd:
+    summary: MMDetection's SSD with VGG-16
+    stock: true
+    rough: {core_seconds: 5, memory_gb: 2, gpu_step: 0.1, weights_mb: 95}
+  deformable-detr:
+    summary: MMDetection's Deformable DETR with ResNet-50
+    stock: true
+    rough: {core_seconds: 12, memory_gb: 7, gpu_step: 0.3, weights_mb: 161}
+  dino:
+    summary: MMDetection's DINO with ResNet-50 and four scales
+    stock: true
+    min_input: 224  # as many tokens as its 900 queries
+    rough: {core_seconds: 16, memory_gb: 8, gpu_step: 0.4, weights_mb: 191}
   rtdetr-nano:
     summary: A narrow RT-DETR for a laptop
     narrow: true
@@ -20,21 +79,50 @@ models:
     summary: rtdetr-nano with HCM-Attn, DySample and PSFT-Net
     narrow: true
     rough: *nano
+  csce-detr-nano:
+    summary: rtdetr-nano with CSCE, AGFF and the IoU-adaptive loss
+    narrow: true
+    rough: *nano
 
 slots:
   backbone:
     resnet10: {summary: ResNet-vd with one block a stage, options: {width: 64}}
     resnet18: {summary: ResNet-18-vd, options: {width: 64}}
+    resnet34: {summary: ResNet-34-vd, options: {width: 64}}
     resnet50: {summary: ResNet-50-vd, options: {width: 64}}
+    hgnetv2: {summary: HGNetv2-L}
+    fasternet: {summary: FasterNet-T0}
+    efficientvit: {summary: EfficientViT-M0}
   attention:
     aifi: {summary: RT-DETR's global attention on the deepest map}
     hilo: {summary: Window attention beside attention to pooled tokens, options: {window: 2}}
     hcm: {summary: "HCM-Attn: window attention beside a ConvMixer block", options: {window: 2, kernel: 7}}
+  context:
+    none: {summary: Nothing, implied: true}
+    csce: {summary: "CSCE: the stride-8 map attends to all three scales"}
+  gate:
+    none: {summary: Nothing, implied: true}
+    agff: {summary: "AGFF: the deepest map joins the stride-8 one through a gate", options: {hidden: 128}}
   upsample:
     nearest: {summary: Nearest neighbour}
     dysample: {summary: "DySample: learned sampling points", options: {groups: 4}}
   neck:
     ccff: {summary: RT-DETR's convolutional fusion at stride 8}
-    psft: {summary: "PSFT-Net: SPDConv and HSFT", options: {topk: 8, gate: false, lateral_ratio: 0.5}}
+    psft:
+      summary: "PSFT-Net: SPDConv and HSFT"
+      options: {topk: 8, gate: false, lateral_ratio: 0.5}
+      from_zero: {topk: 4096}
+    msff: {summary: "UAV-DETR's multi-scale fusion with frequency enhancement"}
+  downsample:
+    conv: {summary: A strided 3x3 convolution, implied: true}
+    fd: {summary: "UAV-DETR's frequency-focused downsampling"}
+  align:
+    none: {summary: Nothing, implied: true}
+    sac: {summary: "UAV-DETR's semantic alignment of the finest output with the deepest"}
   loss:
     varifocal: {summary: "Varifocal, L1 and GIoU"}
+    iou-adaptive:
+      summary: The same, with the class and GIoU terms of each match weighted by its IoU
+      options: {floor: 0.0, literal: false}
+      from_zero: {floor: 1}
+    inner-siou: {summary: "Varifocal, L1 and Inner-SIoU", options: {ratio: 1.25}}

@@ -1,27 +1,17 @@
-"""A suite's name or file -> its tables of resolved models, its recipe and its protocol."""
+"""A suite's name or file -> its datasets, and its tables of resolved rows."""
 
-import contextlib
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
-from bench.errors import InputError, describe, suggest
+from bench.errors import InputError, at, suggest
 from bench.files import read_yaml
-from bench.suite.catalogue import ModelConfig, builtin_suites, recipes, resolve_model
+from bench.suite.catalogue import builtin_suites, resolve_model
+from bench.suite.published import PublishedTable, published_table
+from bench.suite.rows import Defaults, Row, describe_slots
 from bench.suite.schema import MAX_SEEDS, Ablation, Data, SuiteFile, TableSpec
-from bench.suite.settings import Protocol, Recipe
-
-
-@dataclass(frozen=True)
-class Row:
-    name: str
-    base: str
-    model: ModelConfig
-    factors: tuple[str, ...] = ()  # those that are on
 
 
 @dataclass(frozen=True)
@@ -29,31 +19,17 @@ class Table:
     name: str
     rows: tuple[Row, ...]
     factors: Mapping[str, str]  # each factor's name and what it changes; empty for a comparison
+    published: PublishedTable | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Suite:
     name: str
     file: Path
-    data: Data
+    datasets: Mapping[str | None, Data]  # by `Row.data`
     frame: tuple[int, int] | None
-    recipe_name: str
-    named_recipe: Recipe  # before the suite's and the command's changes
-    recipe: Recipe
-    protocol: Protocol
     seeds: int
     tables: tuple[Table, ...]
-
-
-@contextlib.contextmanager
-def at(place: object) -> Iterator[None]:
-    """Put `place` in front of any complaint about input."""
-    try:
-        yield
-    except ValidationError as error:
-        raise InputError(f"{place}: {describe(error)}") from None
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
 
 
 def suite_name(suite: str | Path) -> str:
@@ -83,37 +59,23 @@ def load_suite(suite: str | Path, overrides: Mapping[str, Any] | None = None, se
     content = read_yaml(file)
     with at(file):
         written = SuiteFile.model_validate(content)
-        changes = dict(written.recipe)
-        recipe_name = str(changes.pop("base", "efpnet-paper"))
-        with at("recipe"):
-            named = named_recipe(recipe_name)
-            recipe = Recipe.model_validate(named.model_dump() | changes)
-        tables = tuple(_tables(written))
-    with at("--set"):
-        recipe = Recipe.model_validate(recipe.model_dump() | dict(overrides or {}))
-    with at(f"{file}: inference"):
-        protocol = Protocol.model_validate(recipe.protocol.model_dump() | written.inference)
+        names = [data.name or "data" for data in written.data]
+        defaults = Defaults(
+            recipe=written.recipe, overrides=overrides or {}, inference=written.inference, datasets=names
+        )
+        defaults.method()  # so that a fault in the suite's recipe is not laid at its first row
+        tables = tuple(_tables(written, defaults, file.parent))
     return Suite(
         name=suite_name(file),
         file=file,
-        data=written.data,
+        datasets={data.name if len(names) > 1 else None: data for data in written.data},
         frame=written.frame,
-        recipe_name=recipe_name,
-        named_recipe=named,
-        recipe=recipe,
-        protocol=protocol,
         seeds=seeds or written.seeds,
         tables=tables,
     )
 
 
-def named_recipe(name: str) -> Recipe:
-    if name not in recipes():
-        raise InputError(f"unknown recipe '{name}'. {suggest(name, recipes())}")
-    return Recipe(**{field: value for field, value in recipes()[name].items() if field != "summary"})
-
-
-def _tables(written: SuiteFile) -> Iterator[Table]:
+def _tables(written: SuiteFile, defaults: Defaults, folder: Path) -> Iterator[Table]:
     specs = {"comparison": TableSpec(models=written.models), "ablation": TableSpec(ablation=written.ablation)}
     specs = {name: spec for name, spec in specs.items() if spec.models or spec.ablation}
     if not specs and not written.tables:
@@ -127,51 +89,43 @@ def _tables(written: SuiteFile) -> Iterator[Table]:
     for name, spec in specs.items():
         prefix = f"tables.{name}." if name in written.tables else ""
         if spec.ablation:
-            yield _ablation(name, spec.ablation, f"{prefix}ablation")
-            continue
-        rows: list[Row] = []
-        for index, entry in enumerate(spec.models or ()):
-            with at(f"{prefix}models[{index}]"):
-                rows.append(_row(entry))
-                if any(row.name == rows[-1].name for row in rows[:-1]):
-                    raise InputError(f"another row is called '{rows[-1].name}'. Give it a `name` of its own.")
-        yield Table(name, tuple(rows), {})
+            table = _ablation(name, spec.ablation, defaults, f"{prefix}ablation")
+        else:
+            table = _comparison(name, spec.models or (), defaults, f"{prefix}models")
+        with at(f"{prefix}published"):
+            published = (
+                published_table(spec.published, folder, table.rows, defaults.datasets[0]) if spec.published else None
+            )
+        yield replace(table, published=published)
 
 
-def _row(entry: Mapping[str, Any]) -> Row:
-    if "base" not in entry:
-        raise InputError("needs a `base`: the model to start from.")
-    base, slots = str(entry["base"]), {key: value for key, value in entry.items() if key not in ("base", "name")}
-    model = resolve_model(base, slots)
-    # A changed model never goes under its base's bare name.
-    default = f"{base} ({_summary(slots)})" if slots else base
-    return Row(" ".join(str(entry.get("name") or default).split()), base, model)
+def _comparison(name: str, entries: Sequence[Mapping[str, Any]], defaults: Defaults, place: str) -> Table:
+    rows: list[Row] = []
+    for index, entry in enumerate(entries):
+        with at(f"{place}[{index}]"):
+            rows.append(defaults.row(entry))
+            if any(row.identity == rows[-1].identity for row in rows[:-1]):
+                raise InputError(f"another row is called '{rows[-1].name}'. Give it a `name` of its own.")
+    return Table(name, tuple(rows), {})
 
 
-def _summary(slots: Mapping[str, Any]) -> str:
-    def part(value: Any) -> str:
-        options = value.items() if isinstance(value, dict) else [("type", value)]
-        return " ".join(str(given) if name == "type" else f"{name}={given}" for name, given in options)
-
-    return ", ".join(f"{slot}: {part(value)}" for slot, value in slots.items())
-
-
-def _ablation(name: str, ablation: Ablation, place: str) -> Table:
+def _ablation(name: str, ablation: Ablation, defaults: Defaults, place: str) -> Table:
     with at(f"{place}.base"):
-        base = _row(ablation.base)
+        base = defaults.row(ablation.base)
+
+    def with_factors(*factors: str) -> Row:
+        slots = {**base.slots, **{slot: part for factor in factors for slot, part in ablation.factors[factor].items()}}
+        model = resolve_model(base.base, slots)
+        return replace(base, name=" + ".join([base.name, *factors]), slots=slots, model=model, factors=factors)
+
     owners: dict[str, str] = {}
-    changes = {}
     for factor, slots in ablation.factors.items():
         with at(f"{place}.factors.{factor}"):
-            changes[factor] = {slot: part for slot, part in resolve_model(base.base, slots).items() if slot in slots}
-            if base.model | changes[factor] == base.model:
+            if with_factors(factor).model == base.model:
                 raise InputError(f"changes nothing in {base.name}. Start from a base without it.")
             for slot in slots:
                 if owners.setdefault(slot, factor) != factor:
                     raise InputError(f"sets {slot}, and so does {owners[slot]}. Compare alternatives under `models`.")
-    rows = []
-    for count in range(len(changes) + 1):
-        for factors in itertools.combinations(changes, count):
-            model = base.model | {slot: part for factor in factors for slot, part in changes[factor].items()}
-            rows.append(Row(" + ".join([base.name, *factors]), base.base, model, factors))
-    return Table(name, tuple(rows), {factor: _summary(slots) for factor, slots in ablation.factors.items()})
+    counts = range(len(ablation.factors) + 1)
+    rows = [with_factors(*factors) for count in counts for factors in itertools.combinations(ablation.factors, count)]
+    return Table(name, tuple(rows), {factor: describe_slots(slots) for factor, slots in ablation.factors.items()})

@@ -55,16 +55,45 @@ class Ablation(Strict):
     factors: Annotated[dict[str, dict[str, Any]], Field(min_length=1, max_length=MAX_FACTORS)]
 
 
-class TableSpec(Strict):
+class RowSpec(Strict):
+    """The fields of a row that are not slots."""
+
+    base: str
+    name: str | None = None
+    recipe: Annotated[dict[str, Any], _or_just("base")] = {}  # noqa: RUF012  (pydantic copies defaults)
+    data: str | None = None
+    test_on: str | None = None
+
+
+class Citation(Strict):
+    paper: str  # a built-in one, or a file of published figures
+    table: str
+
+
+class Rows(Strict):
     models: Annotated[list[Entry], Field(min_length=1)] | None = None
     ablation: Ablation | None = None
 
 
-class SuiteFile(TableSpec):
+class TableSpec(Rows):
+    published: Citation | None = None
+
+
+class SuiteFile(Rows):
     summary: str = ""
-    data: Annotated[Data, _or_just("path")]
+    data: Annotated[
+        list[Annotated[Data, _or_just("path")]],
+        Field(min_length=1),
+        BeforeValidator(lambda given: given if isinstance(given, list) else [given]),
+    ]
     frame: FrameSize | None = None
-    recipe: Entry = {"base": "efpnet-paper"}  # noqa: RUF012  (pydantic copies defaults)
+    recipe: Entry = {"base": "efpnet-paper"}  # noqa: RUF012
     inference: dict[str, Any] = {}  # noqa: RUF012
     seeds: Annotated[Count, Field(le=MAX_SEEDS)] = 3
     tables: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w-]*$")], TableSpec] = {}  # noqa: RUF012
+
+    @model_validator(mode="after")
+    def _datasets_have_names(self) -> Self:
+        if len(self.data) > 1 and len({data.name for data in self.data} - {None}) < len(self.data):
+            raise ValueError("data: where there are several datasets, each needs a `name` of its own.")
+        return self

@@ -74,15 +74,15 @@ class Recipe(Protocol):
     hue: Share = 0
     saturation: Share = 0
     brightness: Share = 0
+    mosaic: Share = 0  # of the inputs, those made of four frames or windows
 
     # For tiled recipes.
-    mosaic: Share = 0  # of the crops, those made of four windows
     empty_share: Share = 0  # of the windows, those not placed on a target
     mined_frames: Annotated[int, Field(ge=0)] = 0  # training frames searched for false alarms after each epoch
 
     @model_validator(mode="after")
     def _every_field_has_an_effect(self) -> Self:
-        for field in ("shift",) if self.tiled else ("mosaic", "empty_share", "mined_frames"):
+        for field in ("shift",) if self.tiled else ("empty_share", "mined_frames"):
             if getattr(self, field):
                 raise ValueError(f"{field} has no effect where tiled is {str(self.tiled).lower()}. Set it to 0.")
         return self

@@ -12,8 +12,11 @@ from torch.utils.data import Dataset, Sampler
 
 from bench.data.cache import ImageCache
 from bench.suite.settings import Recipe
-from bench.train.views import CropSampler, View, whole_frame
+from bench.train.views import CropSampler, View, four_frames, whole_frame
 from uavdet.boxes import Targets
+
+# The end of a run sees whole frames as inference will: the last 10 of 200 epochs, as in YOLO's own training.
+MOSAIC_RUN_SHARE = 0.95
 
 
 class Batch(NamedTuple):
@@ -68,7 +71,13 @@ class Batches(Dataset[Batch]):
         # One endless stream of shuffled passes, so that every batch is full.
         images, positions = len(self.cache.split), range(step * count, (step + 1) * count)
         indices = (_order(self.seed, position // images, images)[position % images] for position in positions)
-        return [whole_frame(self.cache, index, self.recipe, random) for index in indices]
+        mosaic = self.recipe.mosaic if step < MOSAIC_RUN_SHARE * len(self) else 0
+        return [
+            (four_frames if mosaic and random.random() < mosaic else whole_frame)(
+                self.cache, index, self.recipe, random
+            )
+            for index in indices
+        ]
 
 
 @functools.lru_cache(maxsize=2)

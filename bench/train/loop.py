@@ -15,6 +15,7 @@ from bench.train.augment import augment
 from bench.train.batches import Batch
 from bench.train.optimiser import WeightAverage, learning_rate
 from uavdet.boxes import Targets
+from uavdet.stock import network_of
 
 
 class BatchLoop(EpochBasedTrainLoop):
@@ -33,7 +34,7 @@ class BatchLoop(EpochBasedTrainLoop):
         super().__init__(runner, dataloader, recipe.epochs)
         self.recipe, self.seed, self.device, self.advance = recipe, seed, device, advance
         self.average = WeightAverage(runner.model, recipe, self.max_iters)
-        self.weights = list(runner.model.parameters())
+        self.network, self.weights = network_of(runner.model), list(runner.model.parameters())
         self.optimisers = [wrapper.optimizer for wrapper in runner.optim_wrapper.values()]
         self.losses: list[float] = []  # the mean of each finished epoch
         self.step_seconds = 0.0
@@ -65,7 +66,7 @@ class BatchLoop(EpochBasedTrainLoop):
         batch = _moved(data_batch, self.device)
         images = augment(batch, self.recipe)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.recipe.precision == "bf16"):
-            loss = torch.stack(list(self.runner.model.network.loss(images, batch.targets).values())).sum()
+            loss = torch.stack(list(self.network.loss(images, batch.targets).values())).sum()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self.weights, self.recipe.clip_norm, foreach=True)
         for optimiser in self.optimisers:

@@ -29,6 +29,7 @@ from bench.train.loop import BatchLoop
 from bench.train.mining import MAX_KEPT, false_alarms
 from bench.train.optimiser import build_optimisers, warmup_steps
 from bench.train.views import CropSampler, Spot
+from uavdet.stock import network_of
 
 STOCK_HOOKS = ("runtime_info", "timer", "sampler_seed", "logger", "param_scheduler", "checkpoint")
 FREE_SAVE_SECONDS, MAX_SAVING_SHARE = 2.0, 0.1
@@ -69,6 +70,9 @@ class _Runner(Runner):
 
     def build_train_loop(self, loop: object) -> BatchLoop:
         return self.loop
+
+    def _init_model_weights(self) -> None:
+        """The model comes initialised, and MMDetection's DETRs would draw their weights again."""
 
 
 class _EndOfEpoch(Hook):
@@ -128,8 +132,7 @@ class _EndOfEpoch(Hook):
         self.next_save = began + (time.perf_counter() - began - FREE_SAVE_SECONDS) / MAX_SAVING_SHARE
 
     def _predictor(self) -> Predictor:
-        network = self.loop.average.model.get_submodule("network")
-        return Predictor(network, self.training.recipe.protocol, self.training.device)
+        return Predictor(network_of(self.loop.average.model), self.training.recipe.protocol, self.training.device)
 
     def _validate(self, epoch: int) -> None:
         training, model = self.training, self.loop.average.model
@@ -149,7 +152,6 @@ def train(training: Training) -> Trained:
     seed = int(digest([training.seed, training.model])[:15], 16)
     torch.manual_seed(seed)
     detector = build_detector(training.model)
-    detector.init_weights()
     batches, workers = Batches(training.images, recipe, seed), loader_workers(device)
     loader = DataLoader(
         batches,

@@ -1,4 +1,4 @@
-"""What one training image shows: a whole frame, or a crop like the tiles that inference cuts."""
+"""What one training image shows: a whole frame, a mosaic of four, or a crop like the tiles that inference cuts."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bench.data.cache import ImageCache
 from bench.data.dataset import Frame
-from bench.data.images import FILL, Pixels, rescale
+from bench.data.images import FILL, Pixels, rescale, stretch
 from bench.infer.tiling import MIN_REDUCED_SIDE, levels
 from bench.suite.settings import Recipe
 
@@ -45,6 +45,24 @@ def whole_frame(cache: ImageCache, index: int, recipe: Recipe, random: Generator
     shift = random.uniform(-recipe.shift, recipe.shift, 2)
     scale, offset = zoom * size / np.array([frame.width, frame.height]), size * ((1 - zoom) / 2 + shift)
     return View(cache[index], *_placed(frame, scale, offset, size, MIN_VISIBLE_IN_FRAME), (zoom, shift[0], shift[1]))
+
+
+def four_frames(cache: ImageCache, first: int, recipe: Recipe, random: Generator) -> View:
+    """A mosaic: frame `first` and three random ones, stretched and zoomed alike, round a random point."""
+    size = recipe.input_size
+    side = round(size * random.uniform(1 - recipe.zoom, 1 + recipe.zoom))
+    meeting = size * (0.5 + random.uniform(-recipe.shift, recipe.shift, 2)) + side * random.uniform(-0.5, 0.5, 2)
+    indices = random.permutation([first, *random.integers(len(cache.split), size=3)])
+    pixels, placed = np.full((size, size, 3), FILL, dtype=np.uint8), []
+    for index, quarter in zip(indices, np.ndindex(2, 2), strict=True):
+        frame, offset = cache.split.frames[index], meeting.astype(int) - side * np.array(quarter)
+        (left, top), (right, bottom) = offset.clip(0, size), (offset + side).clip(0, size)
+        if left < right and top < bottom:
+            shown = stretch(cache[index], side)[top - offset[1] :, left - offset[0] :]
+            pixels[top:bottom, left:right] = shown[: bottom - top, : right - left]
+        placed.append(_placed(frame, side / np.array([frame.width, frame.height]), offset, size, MIN_VISIBLE_IN_FRAME))
+    corners, labels = zip(*placed, strict=True)
+    return View(pixels, np.concatenate(corners), np.concatenate(labels))
 
 
 class Spot(NamedTuple):

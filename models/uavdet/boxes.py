@@ -1,5 +1,6 @@
 """Box arithmetic and the padded targets that every model trains on."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
@@ -19,17 +20,29 @@ class Targets(NamedTuple):
     def pad(cls, boxes: Sequence[Tensor], labels: Sequence[Tensor]) -> Self:
         """Pack one (N, 4) and one (N,) tensor per image; N may be 0."""
         valid = [torch.ones_like(row, dtype=torch.bool) for row in labels]
-        # A spare image with one target keeps M above zero.
-        columns = ([*rows, rows[0].new_zeros(1, *rows[0].shape[1:])] for rows in (boxes, labels, valid))
-        return cls(*(pad_sequence(rows, batch_first=True)[:-1] for rows in columns))
+        return cls(*(_padded(rows, 1) for rows in (boxes, labels, valid)))
+
+    def in_pixels(self, images: Tensor) -> Tensor:
+        """(B, M, 4) centre-form boxes in the pixels of `images`."""
+        return scaled(self.boxes, images.shape[3], images.shape[2])
 
 
 class Predictions(NamedTuple):
-    """A fixed number of detections an image."""
+    """A fixed number of detections an image. Padding has a score of 0 and no area."""
 
     boxes: Tensor  # (B, Q, 4) corners in input pixels
     scores: Tensor  # (B, Q) in 0..1
     labels: Tensor  # (B, Q) int64
+
+    @classmethod
+    def pad(cls, images: Sequence[tuple[Tensor, Tensor, Tensor]], count: int) -> Self:
+        """Pack each image's boxes, scores and labels, of which it has at most `count`."""
+        return cls(*(_padded(rows, count) for rows in zip(*images, strict=True)))
+
+
+def _padded(rows: Sequence[Tensor], length: int) -> Tensor:
+    """Stack `rows`, padded with zeros to the longest of them or to `length`."""
+    return pad_sequence([*rows, rows[0].new_zeros(length, *rows[0].shape[1:])], batch_first=True)[:-1]
 
 
 def to_corners(boxes: Tensor) -> Tensor:
@@ -42,14 +55,39 @@ def to_centres(boxes: Tensor) -> Tensor:
     return torch.cat([(low + high) / 2, high - low], dim=-1)
 
 
+def scaled(boxes: Tensor, width: float, height: float) -> Tensor:
+    """Multiply the x and y columns of (..., 4) boxes, with no copy from the host."""
+    return torch.stack([column * side for column, side in zip(boxes.unbind(-1), (width, height) * 2, strict=True)], -1)
+
+
+def hull_size(first: Tensor, second: Tensor) -> Tensor:
+    """(..., 2): the width and height of the smallest box round two centre-form boxes."""
+    (low1, high1), (low2, high2) = to_corners(first).split(2, dim=-1), to_corners(second).split(2, dim=-1)
+    return torch.maximum(high1, high2) - torch.minimum(low1, low2)
+
+
 def iou_and_giou(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
     """IoU and generalised IoU of broadcastable (..., 4) centre-form boxes. Finite for boxes with no area."""
+    iou, union = iou_and_union(first, second)
+    hull = _area(hull_size(first, second)).clamp(min=1e-12)
+    return iou, iou - (hull - union) / hull
+
+
+def iou_and_union(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
     (low1, high1), (low2, high2) = to_corners(first).split(2, dim=-1), to_corners(second).split(2, dim=-1)
     overlap = _area((torch.minimum(high1, high2) - torch.maximum(low1, low2)).clamp(min=0))
     union = (_area(first[..., 2:]) + _area(second[..., 2:]) - overlap).clamp(min=1e-12)
-    hull = _area(torch.maximum(high1, high2) - torch.minimum(low1, low2)).clamp(min=1e-12)
-    iou = overlap / union
-    return iou, iou - (hull - union) / hull
+    return overlap / union, union
+
+
+def complete_iou(first: Tensor, second: Tensor) -> Tensor:
+    """CIoU of broadcastable centre-form boxes: IoU less penalties for the centres' gap and the aspect ratios'."""
+    iou = iou_and_union(first, second)[0]
+    gap = (first[..., :2] - second[..., :2]).square().sum(-1)
+    diagonal = hull_size(first, second).square().sum(-1).clamp(min=1e-12)
+    first_angle, second_angle = ((box[..., 2] / box[..., 3].clamp(min=1e-7)).atan() for box in (first, second))
+    aspect = (2 / math.pi * (first_angle - second_angle)).square()
+    return iou - gap / diagonal - aspect * (aspect / (aspect + 1 - iou + 1e-7)).detach()
 
 
 def _area(size: Tensor) -> Tensor:

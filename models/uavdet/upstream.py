@@ -1,4 +1,4 @@
-"""Every change that we make to mmcv and mmengine, each with its reason."""
+"""Every change that we make to mmcv, mmengine and mmdet, each with its reason."""
 
 import importlib.machinery
 import importlib.util
@@ -9,6 +9,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 from mmengine.registry import HOOKS
+
+from uavdet.operators import SERVED
 
 try:
     from mmengine.hooks import Hook
@@ -22,7 +24,7 @@ except ImportError as error:
 
 
 class MissingOperators(ModuleType):
-    """Stands in for `mmcv._ext`: mmdet wants every compiled operator at import, though our models call none."""
+    """Stands in for `mmcv._ext`: mmdet wants every compiled operator at import, though its models call few."""
 
     def __getattr__(self, name: str) -> Callable[..., NoReturn]:
         if name.startswith("__"):
@@ -60,11 +62,25 @@ def _without_numpy(value: Any) -> Any:
     return value
 
 
-def apply() -> None:
-    """Install the stand-in, unless compiled mmcv is present."""
-    if "mmcv._ext" in sys.modules or importlib.util.find_spec("mmcv._ext"):
-        return
+def _serve_operators() -> None:
     stand_in = MissingOperators("mmcv._ext")
+    vars(stand_in).update({operator.__name__: operator for operator in SERVED})
     # With no loader, mmengine still reports that compiled mmcv is absent.
     stand_in.__spec__ = importlib.machinery.ModuleSpec("mmcv._ext", loader=None)
     sys.modules["mmcv._ext"] = stand_in
+
+    from mmcv.ops import multi_scale_deform_attn
+
+    # Deformable attention then takes mmcv's own `grid_sample` path on a GPU, as it does on a CPU.
+    multi_scale_deform_attn.IS_CUDA_AVAILABLE = False
+
+
+def apply() -> None:
+    """Stand in for compiled mmcv, unless it is present, and mend SSD's head."""
+    if "mmcv._ext" not in sys.modules and not importlib.util.find_spec("mmcv._ext"):
+        _serve_operators()
+
+    from mmdet.models.dense_heads import SSDHead
+
+    # Its base class reads this in `predict`, and it never sets it.
+    SSDHead.loss_cls = None

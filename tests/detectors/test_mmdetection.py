@@ -49,10 +49,16 @@ def test_efpnet_builds_trains_resumes_and_predicts_with_stock_tools(scenes, tmp_
     assert "resumed epoch: 1" in done.stdout
 
 
-def test_a_compiled_operator_says_that_it_is_missing():
-    import uavdet  # noqa: F401, I001
-    import mmcv.ops
-    import torch
+@pytest.mark.parametrize("name", ["yolov8n", "yolov7", "faster-rcnn", "ssd", "deformable-detr", "dino"])
+def test_each_other_family_builds_and_predicts_from_its_config_alone(name, scenes):
+    from mmengine.config import Config
 
-    with pytest.raises(NotImplementedError, match="needs compiled mmcv"):
-        mmcv.ops.bbox_overlaps(torch.ones(1, 4), torch.ones(1, 4))
+    config = Config.fromfile(config_path(name))
+    from mmdet.apis import inference_detector, init_detector
+
+    next(step for step in config.test_dataloader.dataset.pipeline if step.type == "Resize").scale = (384, 256)
+    floor = "model.test_cfg.rcnn.score_thr" if name == "faster-rcnn" else "model.test_cfg.score_thr"
+    detector = init_detector(config, device="cpu", cfg_options={floor: 0})
+    detector.init_weights()
+    found = inference_detector(detector, str(scenes.splits["test"].frames[0].path)).pred_instances
+    assert len(found) > 50 and 80 < found.bboxes.max() <= 160.01, "boxes are in the original image's pixels"

@@ -5,13 +5,12 @@ import signal
 import psutil
 from rich.console import Console
 
-from bench.execute.jobs import Probe
+from bench.execute.jobs import Count
 from bench.execute.machine import Machine, find_machine
 from bench.execute.pool import Pool
 from bench.execute.progress import shown
 from bench.execute.worker import Message, Task
 from bench.suite.catalogue import resolve_model
-from bench.suite.settings import Protocol
 
 
 def test_places_have_their_own_physical_cores_and_share_out_the_gpus():
@@ -24,16 +23,10 @@ def test_places_have_their_own_physical_cores_and_share_out_the_gpus():
 
 def test_a_killed_worker_fails_its_task_alone_and_none_is_left(tmp_path):
     place, before = find_machine("cpu").whole, set(psutil.Process().children())
-    probe = Probe(
-        name="",
-        model=resolve_model("rtdetr-nano"),
-        protocol=Protocol(input_size=64),
-        frame=(64, 64),
-        hardware=place.hardware,
-    )
+    count = Count(name="", model=resolve_model("rtdetr-nano"), size=(64, 64))
     ends = []
     with Pool([place]) as pool:
-        for index, message in pool.run([Task("", "count", (probe,), tmp_path / "log")] * 2):
+        for index, message in pool.run([Task("", "count", (count,), tmp_path / "log")] * 2):
             if message.kind != "started":
                 ends.append(message.kind)
             elif index == 0:

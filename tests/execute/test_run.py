@@ -6,11 +6,14 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from support import LABELS, bench, write, write_dataset
 
 import bench as api
+from bench.store.keys import digest
+from bench.suite.catalogue import resolve_model, with_classes
 
 SUITE = """
 data: scenes
@@ -125,6 +128,16 @@ def test_a_failed_run_is_a_gap_and_exits_1(copy):
     assert [(row["seeds"], row["ap50"]) for row in table(copy)] == [("0", "")] * 2
 
 
+def test_results_of_release_0_1_open_whole_and_its_models_keep_their_keys(tmp_path):
+    stored = Path(__file__).parent / "release-0.1"
+    shutil.copytree(stored / "results", tmp_path / "results")
+    bench("report", "--suite", "mine", cwd=tmp_path)
+    before = list(csv.DictReader((stored / "comparison.csv").read_text().splitlines()))
+    assert [{name: row[name] for name in before[0]} for row in table(tmp_path)] == before
+    (record,) = records(tmp_path, "train").values()
+    assert digest(json.loads(record)["settings"]["model"]) == digest(with_classes(resolve_model("efpnet-nano"), 1))
+
+
 def test_python_gives_the_same_table(copy):
     frame = api.run(copy / "mine.yaml", out=copy, device="cpu", quiet=True)
     assert frame.equals(api.load_results("mine", out=copy))
@@ -145,6 +158,8 @@ def test_the_papers_recipe_passes_a_smoke_test_on_tibs_layout(tmp_path):
     ("arguments", "message"),
     [
         ("run --suite tib", "Get it from https://github.com/kyn0v/TIB-Net and unpack it in data/tib"),
+        ("run --suite four-datasets --data .", "give each as NAME=DIR"),
+        ("cost dino --size 128", "at least 224 px"),
         ("run --suite quik", "Did you mean 'quick'"),
         ("run --suite quick --data .", "no labelled images in a known layout"),
         ("run --suite tib --set epoch=3", "--set: unknown field 'epoch'"),

@@ -34,7 +34,7 @@ def test_tiles_cover_every_level_with_the_overlap_and_the_last_holds_the_frame(w
 class BrightSpots(nn.Module):
     """A detector that boxes whatever is white in its input, and trusts the larger view."""
 
-    def forward(self, images):
+    def detect(self, images, floor, cap):
         boxes, scores = torch.zeros(len(images), 4, 4), torch.zeros(len(images), 4)
         for index, image in enumerate(images):
             for slot, (rows, columns) in enumerate(ndimage.find_objects(ndimage.label(image[0].numpy() > 0.5)[0])):

@@ -2,15 +2,14 @@ import csv
 import io
 import shutil
 import subprocess
-from dataclasses import replace
 
 import pytest
 
 from bench.errors import InputError
-from bench.report.formats import as_csv, as_latex, as_markdown, cells
+from bench.report.formats import as_csv, as_latex, as_markdown
 from bench.report.write import write_report
 from bench.store.keys import Identity
-from bench.store.lock import DatasetFacts, Lock, LockedRow, LockedTable, RunKeys, lock_path
+from bench.store.lock import DatasetFacts, Lock, LockedRow, LockedTable, RunKeys, Setting, lock_path
 from bench.store.records import Hardware, Metrics, ScoreRecord, Store
 
 CPU = Hardware(device="cpu", name="Test CPU", threads=2)
@@ -31,20 +30,7 @@ def store(tmp_path):
     times = dict.fromkeys(["forward_ms", "forward_p95_ms", "file_to_boxes_ms", "file_to_boxes_p95_ms"], 20)
     store.add(speed, CPU, fps=50, repeats=1, **times)
     scores = [[add_score(store, 0, 60), add_score(store, 1, 64)], [add_score(store, 2, 70), "gone"], ["gone", "gone"]]
-    rows = [
-        LockedRow(
-            name=name,
-            factors=["A"] * (name != NAMES[0]),
-            narrow=True,
-            cost="gone",
-            speed=speed.key,
-            runs=[RunKeys(seed=seed, train="", infer="", score=key) for seed, key in enumerate(keys)],
-        )
-        for name, keys in zip(NAMES, scores, strict=True)
-    ]
-    Lock(
-        suite="s",
-        smoke=False,
+    setting = Setting(
         dataset=DatasetFacts(
             name="my_set", classes=["d"], images={"test": 9}, generated=True, shared_groups=2, irregularities={}
         ),
@@ -54,36 +40,48 @@ def store(tmp_path):
         protocol={"input_size": 128, "tiled": True, "max_detections": 300},
         classes=1,
         frame=(960, 540),
-        tables=[LockedTable(name="t", factors={"A": "neck: psft"}, rows=rows)],
-    ).write(lock_path(store, "s"))
+    )
+    rows = [
+        LockedRow(
+            name=name,
+            factors=["A"] * (name != NAMES[0]),
+            narrow=True,
+            setting=setting,
+            cost="gone",
+            speed=speed.key,
+            runs=[RunKeys(seed=seed, train="", infer="", score=key) for seed, key in enumerate(keys)],
+        )
+        for name, keys in zip(NAMES, scores, strict=True)
+    ]
+    tables = [
+        LockedTable(name="t", factors={"A": "neck: psft"}, rows=rows),
+        LockedTable(name="plain", factors={}, rows=rows),
+    ]
+    Lock(suite="s", smoke=False, tables=tables).write(lock_path(store, "s"))
     return store
 
 
 def test_means_spreads_gaps_and_labels(store):
-    (table,) = write_report(store, "s").tables
+    table = write_report(store, "s").measured["t"]
     rows = list(csv.DictReader(io.StringIO(as_csv(table))))
     assert ",".join(list(rows[0])[:11]) == "model,seeds,precision,recall,ap50,ap,gflops,params,fps,input_size,tiles"
     expected = [("2", "62.0", "2.828427", ""), ("1", "70.0", "", ""), ("0", "", "", "")]
     assert [(row["seeds"], row["ap50"], row["ap50_sd"], row["gflops"]) for row in rows] == expected
-    assert [row[2] for row in cells(table)] == ["Seeds", "2", "1 of 2", "0 of 2"]
+    assert [row[2] for row in table.lines] == ["2", "1 of 2", "0 of 2"]
     for render in (as_csv, as_latex, as_markdown):
         assert "measured; generated data; leaking split; narrow model; reduced recipe" in render(table)
 
 
 def test_names_stay_text(store):
-    (table,) = write_report(store, "s").tables
+    table = write_report(store, "s").measured["plain"]
     assert [row[0] for row in csv.reader(io.StringIO(as_csv(table)))][1:] == [NAMES[0], "'=1+1", NAMES[2]]
-    assert r"a\_b \& \textless{}i\textgreater{}50\%\textless{}/i\textgreater{} & 2 & " in as_latex(
-        replace(table, factors={})
-    )
+    assert r"a\_b \& \textless{}i\textgreater{}50\%\textless{}/i\textgreater{} & 2 & " in as_latex(table)
     assert r"| a\_b \& \<i\>50%\</i\> |" in as_markdown(table)
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_the_latex_compiles(store):
-    report = write_report(store, "s")
-    folder = report.folder
-    (folder / "plain.tex").write_text(as_latex(replace(report.tables[0], factors={})))
+    folder = write_report(store, "s").folder
     document = r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{t}\input{plain}\end{document}"
     done = subprocess.run(["pdflatex", "-halt-on-error", "-jobname=paper", document], cwd=folder, capture_output=True)
     assert done.returncode == 0, done.stdout
@@ -91,7 +89,7 @@ def test_the_latex_compiles(store):
 
 def test_a_report_is_the_same_each_time(store):
     first, second = ({p.name: p.read_bytes() for p in write_report(store, "s").folder.iterdir()} for _ in range(2))
-    assert first == second and len(first) == 7
+    assert first == second and len(first) == 12
 
 
 def test_a_record_is_never_overwritten_and_a_newer_format_is_refused(store):

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from bench.suite.catalogue import recipes
-from bench.suite.expand import named_recipe
+from bench.suite.rows import named_recipe
 
 
 @pytest.mark.parametrize(

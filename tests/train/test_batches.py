@@ -9,7 +9,7 @@ from support import frame
 
 from bench.data.cache import ImageCache
 from bench.data.dataset import Split
-from bench.suite.expand import named_recipe
+from bench.suite.rows import named_recipe
 from bench.train.augment import augment, scale_hue, scale_saturation_and_value
 from bench.train.batches import Batches
 from bench.train.views import Spot
@@ -32,7 +32,13 @@ def batches(tmp_path, recipe, **changes):
 
 
 @pytest.mark.parametrize(
-    ("recipe", "changes"), [("efpnet-paper", {"input_size": 256}), ("crops", {"mosaic": 0}), ("crops", {"mosaic": 1})]
+    ("recipe", "changes"),
+    [
+        ("efpnet-paper", {"input_size": 256}),
+        ("efpnet-paper", {"input_size": 256, "mosaic": 1}),
+        ("crops", {"mosaic": 0}),
+        ("crops", {"mosaic": 1}),
+    ],
 )
 def test_boxes_follow_the_pixels_through_every_augmentation(recipe, changes, tmp_path):
     source, checked = batches(tmp_path, recipe, **changes), 0
@@ -49,6 +55,16 @@ def test_boxes_follow_the_pixels_through_every_augmentation(recipe, changes, tmp
                     assert white[max(0, top - 1) : bottom + 1, max(0, left - 1) : right + 1].sum() == white.sum()
                 checked += 1
     assert checked > 15
+
+
+def test_a_mosaic_of_frames_labels_what_it_shows_and_stops_near_the_end(tmp_path):
+    source = batches(tmp_path, "efpnet-paper", input_size=256, mosaic=1, epochs=100)
+    counts = [source[step].targets.valid.sum(1).max() for step in range(len(source))]
+    assert max(counts) == 4 and max(counts[90:95]) > 1 and max(counts[95:]) == 1
+    for step in range(10):
+        batch = source[step]
+        white = (batch.pixels[..., 0] > 127).float().mean((1, 2))
+        torch.testing.assert_close(white, batch.targets.boxes[..., 2:].prod(-1).sum(1), rtol=0.1, atol=0.002)
 
 
 def test_a_batch_depends_on_its_step_alone_and_has_fixed_shapes(tmp_path):

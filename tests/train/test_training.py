@@ -10,23 +10,34 @@ from torch import nn
 from bench.data.cache import ImageCache
 from bench.data.read import read_dataset
 from bench.networks import build_detector
-from bench.suite.catalogue import NUMERICS_VERSIONS, resolve_model
-from bench.suite.expand import named_recipe
+from bench.suite.catalogue import NUMERICS_VERSIONS, catalogue, resolve_model, with_classes
+from bench.suite.rows import named_recipe
 from bench.train.muon import Muon
 from bench.train.optimiser import WeightAverage, learning_rate
 from bench.train.run import Training, train, weights_sha256
 
 SHORT = {"input_size": 64, "epochs": 3, "steps_per_epoch": 2, "batch_size": 4, "validate_every": 1, "precision": "fp32"}
-# The loss of each epoch, for RT-DETR's numerics version. If a change moves it, raise that version with it.
-CURVES = {(1, "crops"): [17.4748, 22.3439, 20.7624], (1, "efpnet-paper"): [33.9721, 18.28, 33.1565]}
+# The loss of each epoch, by model, recipe and numerics version. If a change moves it, raise that version with it.
+CURVES = {
+    ("efpnet-nano", "crops", 1): [17.4748, 22.3439, 20.7624],
+    ("efpnet-nano", "efpnet-paper", 1): [33.9721, 18.28, 33.1565],
+    ("csce-detr-nano", "csce-paper", 1): [15.0086, 19.2271, 26.0253],
+    ("uav-detr", "csce-paper", 1): [19.2982, 53.1008],
+    ("yolo11n", "csce-paper", 1): [0.321729, 25.8433],
+    ("yolov7", "csce-paper", 1): [0.150226, 0.337564],
+    ("faster-rcnn", "csce-paper", 1): [2.27754],
+    ("ssd", "csce-paper", 1): [16.8199, 16.4913],
+    ("deformable-detr", "csce-paper", 1): [56.0081],
+    ("dino", "csce-paper", 1): [68.5881],
+}
 
 
-def training(scenes, folder, recipe="crops", seed=0, announce=lambda line: None, **changes):
+def training(scenes, folder, recipe="crops", seed=0, announce=lambda line: None, model="efpnet-nano", **changes):
     recipe = named_recipe(recipe).model_copy(update=SHORT | changes)
     images = ImageCache(folder, scenes.splits["train"], None if recipe.tiled else recipe.input_size)
     images.build()
     return Training(
-        model=resolve_model("efpnet-nano") | {"num_classes": len(scenes.classes)},
+        model=with_classes(resolve_model(model), len(scenes.classes)),
         recipe=recipe,
         seed=seed,
         images=images,
@@ -38,18 +49,31 @@ def training(scenes, folder, recipe="crops", seed=0, announce=lambda line: None,
     )
 
 
-@pytest.mark.parametrize("recipe", ["crops", "efpnet-paper"])
-def test_the_stored_loss_curve(recipe, tmp_path):
+@pytest.mark.parametrize(("model", "recipe", "version"), CURVES)
+def test_the_stored_loss_curve(model, recipe, version, tmp_path):
     # Lossless arithmetic patterns: generated scenes would change with Pillow's drawing and its JPEG encoder.
     root = write_dataset(tmp_path / "data", "coco", LABELS)
     for index, path in enumerate(sorted(root.glob("images/*"))):
         pattern = 127 + 127 * np.sin(np.tensordot([0.1, 0.23, 1.0], np.indices((96, 160, 3)) ** 1.2, 1) + index)
         Image.fromarray(pattern.astype(np.uint8)).save(path, format="PNG")
     scenes = read_dataset(root)
-    losses = train(training(scenes, tmp_path, recipe, steps_per_epoch=1, learning_rate=1e-4, mined_frames=0)).results[
-        "losses"
-    ]
-    assert losses == pytest.approx(CURVES[NUMERICS_VERSIONS["RTDETR"], recipe], rel=5e-4)
+    changes = {"steps_per_epoch": 1, "learning_rate": 1e-4, "mined_frames": 0}
+    if not catalogue().models[model].narrow:
+        side, epochs = catalogue().models[model].min_input, len(CURVES[model, recipe, version])
+        changes |= {
+            "epochs": epochs,
+            "validate_every": epochs,
+            "batch_size": 2,
+            "input_size": side,
+            "learning_rate": 1e-7,
+        }
+    setup = training(scenes, tmp_path, recipe, model=model, **changes)
+    assert NUMERICS_VERSIONS[setup.model["type"]] == version
+    assert train(setup).results["losses"] == pytest.approx(CURVES[model, recipe, version], rel=5e-4)
+
+
+def test_every_family_has_a_stored_loss_curve():
+    assert {resolve_model(model)["type"] for model, _, _ in CURVES} == set(NUMERICS_VERSIONS)
 
 
 def test_an_interrupted_run_ends_as_an_uninterrupted_one_and_another_seed_does_not(scenes, tmp_path):

@@ -5,12 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from uavdet.layers.attention import attend
-from uavdet.layers.tokens import merge_heads, split_heads, to_map, to_tokens
-
-
-def _pad_to_windows(x: Tensor, window: int) -> Tensor:
-    height, width = x.shape[2:]
-    return F.pad(x, (0, -width % window, 0, -height % window))
+from uavdet.layers.tokens import from_windows, merge_heads, pad_to_windows, split_heads, to_map, to_tokens, to_windows
 
 
 class WindowAttention(nn.Module):
@@ -23,14 +18,9 @@ class WindowAttention(nn.Module):
         self.output = nn.Linear(channels // 2, channels // 2)
 
     def forward(self, x: Tensor) -> Tensor:
-        side, padded = self.window, _pad_to_windows(x, self.window)
-        batch, channels, height, width = padded.shape
-        grid = padded.permute(0, 2, 3, 1).reshape(batch, height // side, side, width // side, side, channels)
-        windows = grid.transpose(2, 3).reshape(-1, side * side, channels)
+        windows = to_windows(x, self.window)
         query, key, value = (split_heads(part, self.heads) for part in self.qkv(windows).chunk(3, dim=-1))
-        mixed = self.output(merge_heads(attend(query, key, value)))
-        grid = mixed.view(batch, height // side, width // side, side, side, -1).transpose(2, 3)
-        return grid.reshape(batch, height, width, -1).permute(0, 3, 1, 2)[:, :, : x.shape[2], : x.shape[3]]
+        return from_windows(self.output(merge_heads(attend(query, key, value))), self.window, *x.shape[2:])
 
 
 class PooledAttention(nn.Module):
@@ -44,7 +34,7 @@ class PooledAttention(nn.Module):
         self.output = nn.Linear(channels // 2, channels // 2)
 
     def forward(self, x: Tensor) -> Tensor:
-        pooled = to_tokens(F.avg_pool2d(_pad_to_windows(x, self.window), self.window))
+        pooled = to_tokens(F.avg_pool2d(pad_to_windows(x, self.window), self.window))
         key, value = (split_heads(part, self.heads) for part in self.key_value(pooled).chunk(2, dim=-1))
         mixed = attend(split_heads(self.query(to_tokens(x)), self.heads), key, value)
         return to_map(self.output(merge_heads(mixed)), x.shape[2], x.shape[3])

@@ -8,17 +8,10 @@ from torch import Tensor, nn
 
 from uavdet.layers.attention import attend
 from uavdet.layers.conv import ConvNorm
-from uavdet.layers.tokens import merge_heads, split_heads, to_map, to_tokens
+from uavdet.layers.tokens import merge_heads, space_to_depth, split_heads, to_map, to_tokens
 from uavdet.rtdetr.encoder import NeckShape
 
 QUERIES_PER_CHUNK = 1024
-
-
-def space_to_depth(x: Tensor) -> Tensor:
-    """(B, C, H, W) -> (B, 4C, H/2, W/2), by (row, column) parity in the order (0,0), (1,0), (0,1), (1,1)."""
-    batch, channels, height, width = x.shape
-    cells = x.permute(0, 2, 3, 1).reshape(batch, height // 2, 2, width // 2, 2, channels)
-    return cells.permute(0, 1, 3, 4, 2, 5).reshape(batch, height // 2, width // 2, -1).permute(0, 3, 1, 2)
 
 
 @torch.no_grad()

@@ -17,11 +17,12 @@ def _fastest_precision(*inputs: Tensor) -> tuple[contextlib.AbstractContextManag
     return contextlib.nullcontext(), list(inputs)
 
 
-def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-    """Scaled dot-product attention on (B, heads, N, D) tensors, in the dtype of `value`."""
+def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None = None) -> Tensor:
+    """Scaled dot-product attention on (B, heads, N, D) tensors, in the dtype of `value`. `bias` adds to the logits."""
     context, (query, key, exact) = _fastest_precision(query, key, value)
     with context:
-        return F.scaled_dot_product_attention(query, key, exact).to(value.dtype)
+        mask = None if bias is None else bias.to(query.dtype)
+        return F.scaled_dot_product_attention(query, key, exact, mask).to(value.dtype)
 
 
 class SelfAttention(nn.Module):

@@ -1,6 +1,9 @@
 """Convolution blocks, and their fusion for inference."""
 
 import copy
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import TypeVar
 
 import torch.nn.functional as F
@@ -15,7 +18,22 @@ def batch_norm(channels: int) -> nn.BatchNorm2d:
     return nn.BatchNorm2d(channels, eps=1e-3, momentum=0.03)
 
 
-class ConvNorm(nn.Module):
+def unfused_conv_norm(
+    inputs: int, outputs: int, kernel: int = 1, stride: int = 1, *, padding: int | None = None, groups: int = 1
+) -> nn.Sequential:
+    """A convolution and batch norm that `fused` leaves apart, as the published parameter counts do."""
+    padding = kernel // 2 if padding is None else padding
+    conv = nn.Conv2d(inputs, outputs, kernel, stride, padding, groups=groups, bias=False)
+    return nn.Sequential(conv, batch_norm(outputs))
+
+
+class Fusable(nn.Module, ABC):
+    @abstractmethod
+    def fuse(self) -> None:
+        """Take, in place, a cheaper form with the same output in eval mode. A second call does nothing."""
+
+
+class ConvNorm(Fusable):
     """A bias-free convolution that keeps the size (or divides it by the stride), batch norm, and an activation."""
 
     def __init__(
@@ -25,12 +43,14 @@ class ConvNorm(nn.Module):
         kernel: int = 1,
         stride: int = 1,
         *,
+        padding: int | None = None,
         groups: int = 1,
         activation: type[nn.Module] = nn.SiLU,
     ) -> None:
         super().__init__()
-        self.conv = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
-        self.norm: nn.Module = batch_norm(outputs)
+        conv, norm = unfused_conv_norm(inputs, outputs, kernel, stride, padding=padding, groups=groups)
+        assert isinstance(conv, nn.Conv2d)
+        self.conv, self.norm = conv, norm
         self.activation = nn.ReLU(inplace=True) if activation is nn.ReLU else activation()
 
     def forward(self, x: Tensor) -> Tensor:
@@ -41,13 +61,13 @@ class ConvNorm(nn.Module):
             self.conv, self.norm = fuse_conv_bn_eval(self.conv, self.norm), nn.Identity()
 
 
-class RepConv(nn.Module):
+class RepConv(Fusable):
     """Parallel 3x3 and 1x1 branches that fuse into one 3x3 convolution."""
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.wide = ConvNorm(channels, channels, 3, activation=nn.Identity)
-        self.point: ConvNorm | None = ConvNorm(channels, channels, activation=nn.Identity)
+        self.wide = ConvNorm(inputs, outputs, 3, activation=nn.Identity)
+        self.point: ConvNorm | None = ConvNorm(inputs, outputs, activation=nn.Identity)
 
     def forward(self, x: Tensor) -> Tensor:
         return F.silu(self.wide(x) if self.point is None else self.wide(x) + self.point(x))
@@ -71,7 +91,7 @@ class RepC3(nn.Module):
         super().__init__()
         hidden = int(outputs * expansion)
         self.entry = ConvNorm(inputs, hidden)
-        self.chain = nn.Sequential(*(RepConv(hidden) for _ in range(repeats)))
+        self.chain = nn.Sequential(*(RepConv(hidden, hidden) for _ in range(repeats)))
         self.shortcut = ConvNorm(inputs, hidden)
         self.exit = ConvNorm(hidden, outputs) if hidden != outputs else nn.Identity()
 
@@ -79,10 +99,22 @@ class RepC3(nn.Module):
         return self.exit(self.chain(self.entry(x)) + self.shortcut(x))
 
 
+class Skip(nn.Sequential):
+    """Layers whose output is added to their input."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + super().forward(x)
+
+
+def chained(x: Tensor, units: Iterable[nn.Module]) -> list[Tensor]:
+    """`x`, then the output of each unit on the output before it."""
+    return list(itertools.accumulate(units, lambda previous, unit: unit(previous), initial=x))
+
+
 def fused(model: ModuleT) -> ModuleT:
     """An eval-mode copy with batch norms and RepConv branches folded into their convolutions."""
     model = copy.deepcopy(model).eval()
     for module in list(model.modules()):
-        if isinstance(module, ConvNorm | RepConv):
+        if isinstance(module, Fusable):
             module.fuse()
     return model

@@ -3,6 +3,7 @@
 import itertools
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 
@@ -14,6 +15,33 @@ def to_tokens(feature_map: Tensor) -> Tensor:
 def to_map(tokens: Tensor, height: int, width: int) -> Tensor:
     """(B, H*W, C) -> (B, C, H, W)."""
     return tokens.unflatten(1, (height, width)).permute(0, 3, 1, 2)
+
+
+def pad_to_windows(x: Tensor, side: int) -> Tensor:
+    height, width = x.shape[2:]
+    return F.pad(x, (0, -width % side, 0, -height % side))
+
+
+def to_windows(x: Tensor, side: int) -> Tensor:
+    """(B, C, H, W) -> (B * windows, side * side, C), padded with zeros at the right and bottom."""
+    padded = pad_to_windows(x, side)
+    batch, channels, height, width = padded.shape
+    grid = padded.permute(0, 2, 3, 1).reshape(batch, height // side, side, width // side, side, channels)
+    return grid.transpose(2, 3).reshape(-1, side * side, channels)
+
+
+def from_windows(windows: Tensor, side: int, height: int, width: int) -> Tensor:
+    """Undo `to_windows`, for a map that was `height` by `width`."""
+    rows, columns, channels = (height + side - 1) // side, (width + side - 1) // side, windows.shape[2]
+    grid = windows.reshape(-1, rows, columns, side, side, channels).transpose(2, 3)
+    return grid.reshape(-1, rows * side, columns * side, channels).permute(0, 3, 1, 2)[:, :, :height, :width]
+
+
+def space_to_depth(x: Tensor) -> Tensor:
+    """(B, C, H, W) -> (B, 4C, H/2, W/2), by (row, column) parity in the order (0,0), (1,0), (0,1), (1,1)."""
+    batch, channels, height, width = x.shape
+    cells = x.permute(0, 2, 3, 1).reshape(batch, height // 2, 2, width // 2, 2, channels)
+    return cells.permute(0, 1, 3, 4, 2, 5).reshape(batch, height // 2, width // 2, -1).permute(0, 3, 1, 2)
 
 
 def split_heads(tokens: Tensor, heads: int) -> Tensor:

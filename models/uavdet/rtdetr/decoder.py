@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from uavdet.boxes import logit
 from uavdet.layers.attention import SelfAttention
-from uavdet.layers.conv import batch_norm
+from uavdet.layers.conv import unfused_conv_norm
 from uavdet.layers.tokens import full_precision, mlp, no_autocast, to_tokens
 from uavdet.rtdetr.deformable import DeformableAttention
 from uavdet.rtdetr.denoising import Denoising
@@ -88,9 +88,7 @@ class Decoder(nn.Module):
     def __init__(self, *, classes: int, hidden: int, heads: int, feedforward: int, layers: int, queries: int) -> None:
         super().__init__()
         self.queries = queries
-        # Not ConvNorm: the published parameter counts leave these three batch norms unfused.
-        convs = [nn.Conv2d(hidden, hidden, 1, bias=False) for _ in range(3)]
-        self.projections = nn.ModuleList(nn.Sequential(conv, batch_norm(hidden)) for conv in convs)
+        self.projections = nn.ModuleList(unfused_conv_norm(hidden, hidden) for _ in range(3))
         self.proposal = nn.Sequential(nn.Linear(hidden, hidden), nn.LayerNorm(hidden))
         self.proposal_head = Head(hidden, classes)
         self.position = mlp(4, 2 * hidden, hidden)
@@ -98,7 +96,7 @@ class Decoder(nn.Module):
         layer = DecoderLayer(hidden, heads, feedforward)
         self.layers = nn.ModuleList(copy.deepcopy(layer) for _ in range(layers))
         self.heads = nn.ModuleList(Head(hidden, classes) for _ in range(layers))
-        for module in (*convs, *self.proposal, *self.position):
+        for module in (*self.projections.modules(), *self.proposal, *self.position):
             if isinstance(module, nn.Conv2d | nn.Linear):
                 nn.init.xavier_uniform_(module.weight)
 

@@ -43,19 +43,38 @@ def match(outputs: Outputs, targets: Targets) -> Tensor:
     return torch.from_numpy(assigned).to(cost.device, non_blocking=True)
 
 
+class Weights(NamedTuple):
+    """Factors on the terms of each query."""
+
+    hit: Tensor | float = 1.0  # the class term of a matched query's own class
+    miss: Tensor | float = 1.0  # every other class term
+    l1: Tensor | float = 1.0
+    overlap: Tensor | float = 1.0
+
+
 class VarifocalLoss(nn.Module):
-    """The `loss` slot: each query's class, L1 and GIoU terms, weighted but not yet summed or normalised."""
+    """The `loss` slot: each query's class, L1 and overlap terms, weighted but not yet summed or normalised."""
+
+    def weights(self, iou: Tensor) -> Weights:
+        """Given each query's detached IoU with its target."""
+        return Weights()
+
+    def overlap(self, predicted: Tensor, true: Tensor, giou: Tensor) -> Tensor:
+        """What the overlap term raises towards 1."""
+        return giou
 
     def forward(self, outputs: Outputs, truth: Assignment) -> Tensor:
         """-> (3, sets, B, Q)."""
         iou, giou = iou_and_giou(outputs.boxes, truth.boxes)
+        weights = self.weights(iou.detach())
         classes = torch.arange(outputs.logits.shape[-1], device=iou.device)
         hit = (truth.labels[..., None] == classes) & truth.positive[..., None]
         quality = iou.detach()[..., None] * hit
-        weight = torch.where(hit, quality, 0.75 * outputs.logits.detach().sigmoid() ** 2)
-        varifocal = F.binary_cross_entropy_with_logits(outputs.logits, quality, weight, reduction="none").sum(-1)
-        l1 = (outputs.boxes - truth.boxes).abs().sum(-1)
-        return torch.stack([varifocal, L1_GAIN * l1 * truth.positive, GIOU_GAIN * (1 - giou) * truth.positive])
+        focus = torch.where(hit, weights.hit * quality, weights.miss * 0.75 * outputs.logits.detach().sigmoid() ** 2)
+        varifocal = F.binary_cross_entropy_with_logits(outputs.logits, quality, focus, reduction="none").sum(-1)
+        l1 = weights.l1 * L1_GAIN * (outputs.boxes - truth.boxes).abs().sum(-1)
+        overlap = weights.overlap * GIOU_GAIN * (1 - self.overlap(outputs.boxes, truth.boxes, giou))
+        return torch.stack([varifocal, l1 * truth.positive, overlap * truth.positive])
 
 
 def set_losses(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from uavdet.layers.conv import ConvNorm
+from uavdet.layers.conv import ConvNorm, chained
 
 
 class Residual(nn.Module):
@@ -31,8 +31,6 @@ class Residual(nn.Module):
 
 
 class ResNet(nn.Module):
-    """(B, 3, H, W) -> four maps at strides 4, 8, 16 and 32, with `channels` channels."""
-
     def __init__(self, *, depths: Sequence[int], width: int, bottleneck: bool) -> None:
         super().__init__()
         self.stem = nn.Sequential(
@@ -54,7 +52,4 @@ class ResNet(nn.Module):
             self.channels.append(inputs)
 
     def forward(self, images: Tensor) -> list[Tensor]:
-        maps = [self.stem(images)]
-        for stage in self.stages:
-            maps.append(stage(maps[-1]))
-        return maps[1:]
+        return chained(self.stem(images), self.stages)[1:]

@@ -1,0 +1,175 @@
+"""One row of a suite -> its jobs, and its entry in the lock file."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from bench.errors import InputError
+from bench.execute.jobs import Count, Run, Timing
+from bench.execute.machine import Machine
+from bench.execute.source import Source
+from bench.infer.tiling import tile_count
+from bench.store.keys import digest
+from bench.store.lock import Lock, LockedPublishedRow, LockedRow, PublishedFigure, RunKeys, Setting
+from bench.store.records import InferRecord, Store, TrainRecord
+from bench.suite.catalogue import ModelConfig, catalogue, with_classes
+from bench.suite.expand import Suite
+from bench.suite.published import Paper, PublishedRow
+from bench.suite.rows import Row, named_recipe
+
+SMOKE_RECIPE = {"epochs": 1, "steps_per_epoch": 2, "batch_size": 2}
+NOMINAL_IMAGES = 2000  # to compare the lengths of two recipes without data
+
+
+@dataclass(frozen=True, kw_only=True)
+class Occasion:
+    """What all the rows of one command share."""
+
+    suite: Suite
+    store: Store
+    machine: Machine
+    previous: Lock | None
+    smoke: str | None
+
+    @cached_property
+    def finished(self) -> list[tuple[LockedRow, dict[str, Any], dict[str, Any]]]:
+        """Each row that the suite last ran, with the settings of its training and its inference."""
+        found = []
+        for row in self.previous.rows if self.previous and not self.previous.smoke else ():
+            records = ((self.store.get(TrainRecord, r.train), self.store.get(InferRecord, r.infer)) for r in row.runs)
+            found += [(row, train.settings, infer.settings) for train, infer in records if train and infer][:1]
+        return found
+
+
+@dataclass(frozen=True)
+class RowWork:
+    occasion: Occasion
+    row: Row
+    source: Source
+    paper: Paper | None
+    published: PublishedRow | None
+
+    @cached_property
+    def model(self) -> ModelConfig:
+        return with_classes(self.row.model, self.source.classes)
+
+    @cached_property
+    def frame(self) -> tuple[int, int]:
+        protocol = self.row.method.protocol
+        if self.source.frame is None and protocol.tiled:
+            file = self.occasion.suite.file
+            raise InputError(f"{file}: without its data, tiles need a frame size. Add `frame: 1920x1080`.")
+        return self.source.frame or (protocol.input_size, protocol.input_size)
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        store, smoke, recipe = self.occasion.store, self.occasion.smoke, self.row.method.recipe
+        if recipe.precision == "auto":
+            recipe = recipe.model_copy(update={"precision": "bf16" if self.occasion.machine.has_bf16 else "fp32"})
+        return [
+            Run(
+                row=self.row,
+                model=self.model,
+                recipe=recipe.model_copy(update=SMOKE_RECIPE if smoke else {}),
+                seed=seed,
+                dataset=self.source.dataset,
+                store=store,
+                work=store.work / f"smoke-{smoke}" if smoke else store.work,
+                smoke=smoke,
+            )
+            for seed in range(1 if smoke else self.occasion.suite.seeds)
+            if self.source.dataset
+        ]
+
+    @cached_property
+    def timing(self) -> Timing:
+        hardware, smoke = self.occasion.machine.whole.hardware, self.occasion.smoke
+        return Timing(
+            model=self.model, protocol=self.row.method.protocol, frame=self.frame, hardware=hardware, smoke=smoke
+        )
+
+    @cached_property
+    def counts(self) -> dict[str | None, Count]:
+        """Under None the table's own count, and under each published column one taken as the paper took it."""
+        name, protocol, smoke = self.row.name, self.row.method.protocol, self.occasion.smoke
+        size, tiles = (protocol.input_size, protocol.input_size), tile_count(protocol, *self.frame)
+        counts: dict[str | None, Count] = {
+            None: Count(name=name, model=self.model, size=size, tiles=tiles, smoke=smoke)
+        }
+        for column, (_, taken) in self.published.figures.items() if self.published else ():
+            if taken.is_count:
+                model = with_classes(self.row.model, taken.classes)
+                counts[column] = Count(name=name, model=model, size=taken.size, fused=taken.fused, smoke=smoke)
+        return counts
+
+    def locked(self) -> LockedRow:
+        row, source, method = self.row, self.source, self.row.method
+        images = source.facts.images.get("train", NOMINAL_IMAGES) if source.facts else NOMINAL_IMAGES
+        keys = [RunKeys(seed=r.seed, train=r.train.key, infer=r.infer.key, score=r.score.key) for r in self.runs]
+        return LockedRow(
+            name=row.name,
+            factors=list(row.factors),
+            narrow=catalogue().models[row.base].narrow,
+            setting=Setting(
+                data=row.data,
+                test_on=row.test_on,
+                dataset=source.facts,
+                transfer=source.transfer,
+                recipe=method.recipe_name,
+                recipe_changes=method.changes,
+                own_recipe=method.own,
+                reduced=method.recipe.megapixels(images) < named_recipe(method.recipe_name).megapixels(images),
+                protocol=method.protocol.model_dump(),
+                classes=source.classes,
+                frame=self.frame,
+            ),
+            cost=self.counts[None].cost.key,
+            speed=self.timing.speed.key,
+            runs=keys or self._earlier_runs(),
+            published=self._published(),
+        )
+
+    def _earlier_runs(self) -> list[RunKeys]:
+        """Without the data no key can be worked out, so earlier runs are known by their settings."""
+        row, method = self.row, self.row.method
+        for old, train, infer in self.occasion.finished if self.source.facts and not self.occasion.smoke else ():
+            recipe = method.recipe.model_dump()
+            if method.recipe.precision == "auto":
+                recipe["precision"] = train["precision"]
+            then = [old.setting.data, old.setting.test_on, train["model"], train["recipe"], infer["protocol"]]
+            now = [row.data, row.test_on, self.model, recipe, method.protocol.model_dump()]
+            if old.setting.dataset == self.source.facts and digest(then) == digest(now):
+                return old.runs
+        return []
+
+    def _published(self) -> LockedPublishedRow | None:
+        if not (self.paper and self.published):
+            return None
+        unlike = self._unlike(self.paper, self.published)
+        figures = {
+            column: PublishedFigure(
+                printed=printed, definition=taken, cost=self.counts[column].cost.key if taken.is_count else None
+            )
+            for column, (printed, taken) in self.published.figures.items()
+            if not (unlike and taken.is_accuracy)
+        }
+        note = f"Accuracy is not compared with the paper's: {unlike}." if unlike else self.published.dataset.note
+        return LockedPublishedRow(
+            name=self.published.name, figures=figures, note=self.published.note, accuracy_note=note
+        )
+
+    def _unlike(self, paper: Paper, published: PublishedRow) -> str | None:
+        """Why this row's accuracy says nothing of the paper's, if it does not."""
+        read, theirs, method = self.source.facts, published.dataset, self.row.method
+        if read and (
+            read.generated or sum(read.images.values()) not in theirs.images or len(read.classes) != theirs.classes
+        ):
+            classes = f"{theirs.classes} class{'es' * (theirs.classes > 1)}"
+            return f"the data read is {read.name}, not {theirs.title} ({theirs.images[0]:,} images, {classes})"
+        if self.occasion.smoke:
+            return "this is a smoke test"
+        for used in (method.recipe.model_dump(), method.protocol.model_dump()):
+            for field, stated in paper.recipe.items():
+                if used.get(field, stated) != stated:
+                    return f"{field} is {used[field]}, and there it is {'not set' if stated is None else stated}"
+        return None

@@ -1,0 +1,106 @@
+"""What a reader needs to know about a table's figures, a sentence each."""
+
+from collections.abc import Callable, Iterator
+
+from bench.report.rows import ResultRow, ResultTable, changes_text
+
+SMOKE = "Smoke test: two training steps on a few images. These figures say nothing of the models."
+GAPS = "A dash marks a figure that is not measured, or whose run failed."
+
+
+def by_row(table: ResultTable, sentence: Callable[[ResultRow], object], *, named: bool = False) -> Iterator[str]:
+    """Each distinct sentence once, after the names of its rows unless it holds for all. Empty ones are left out."""
+    groups: dict[str, list[ResultRow]] = {}
+    for row in table.rows:
+        if text := sentence(row):
+            groups.setdefault(str(text), []).append(row)
+    for text, rows in groups.items():
+        yield text if len(rows) == len(table.rows) and not named else f"{_names(table, rows)}: {text}"
+
+
+def _names(table: ResultTable, rows: list[ResultRow]) -> str:
+    """The shortest way to point at `rows`: by their data, by their models, or by both."""
+    for name in (lambda row: row.data, lambda row: row.name):
+        names = list(dict.fromkeys(map(name, rows)))
+        if all(names) and len(rows) < len(table.rows) and sum(name(row) in names for row in table.rows) == len(rows):
+            return ", ".join(names)
+    return ", ".join(map(table.caption, rows))
+
+
+def notes(table: ResultTable) -> list[str]:
+    found = [SMOKE] if table.smoke else []
+    if table.factors:
+        found.append(f"Changes to {table.rows[0].name}: {table.legend}.")
+    if any(row.scores for row in table.rows):
+        found += _of_accuracy(table)
+    found += by_row(table, _leak)
+    found += by_row(table, _frame)
+    if speed := next((row.speed for row in table.rows if row.speed), None):
+        found.append(f"FPS is of the forward pass without a final NMS, eager and in fp32, on {speed.hardware}.")
+    found += by_row(table, _left_out, named=True)
+    return [*found, GAPS] if any(not (row.scores and row.cost and row.speed) for row in table.rows) else found
+
+
+def _of_accuracy(table: ResultTable) -> Iterator[str]:
+    if shared := next((row for row in table.rows if not row.setting.own_recipe), None):
+        yield f"Recipe {_recipe(shared)}, from scratch."
+    yield from by_row(table, lambda row: row.setting.own_recipe and f"own recipe, {_recipe(row)}.", named=True)
+    yield from by_row(table, _transfer)
+    if not table.smoke:
+        yield from by_row(table, _scoring)
+        yield "P and R are at the threshold with the best F1 on validation."
+    if any(len(row.scores) > 1 for row in table.rows):
+        yield "Mean ± SD over seeds."
+    elif not table.smoke:
+        yield "With one seed, a gap between rows cannot be told from noise."
+
+
+def _recipe(row: ResultRow) -> str:
+    return " with ".join(filter(None, [row.setting.recipe, changes_text(row.setting)]))
+
+
+def _scoring(row: ResultRow) -> str | None:
+    tested = row.setting.transfer.dataset if row.setting.transfer else row.setting.dataset
+    if tested is None or "test" not in tested.images:
+        return None
+    return (
+        f"Accuracy is in percent on {tested.images['test']} whole test frames by COCO's rules, with up to "
+        f"{row.setting.protocol['max_detections']} detections."
+    )
+
+
+def _transfer(row: ResultRow) -> str | None:
+    if (transfer := row.setting.transfer) is None:
+        return None
+    pairs = [(theirs, ours) for theirs, ours in transfer.classes.items() if theirs != ours]
+    changes = [f"'{theirs}' is {f'scored as {ours!r}' if ours else 'left out'}" for theirs, ours in pairs]
+    return "; ".join(["Evaluate-only, with the weights and threshold of the training data", *changes]) + "."
+
+
+def _leak(row: ResultRow) -> str | None:
+    trained, transfer = row.setting.dataset, row.setting.transfer
+    if transfer and transfer.seen_images:
+        return f"{transfer.seen_images} test images are also in the training data, which inflates accuracy."
+    if trained and trained.shared_groups:
+        return f"{trained.shared_groups} scenes are in more than one split, which inflates accuracy."
+    return None
+
+
+def _frame(row: ResultRow) -> str | None:
+    if row.cost is None:
+        return None
+    setting = row.setting
+    inputs = f"{row.cost.tiles} tiles of" if setting.protocol["tiled"] else "stretched to"
+    return (
+        f"GFLOPs (2 x multiply-adds, attention included) and FPS are for a {setting.frame[0]}x{setting.frame[1]} "
+        f"frame, {inputs} {setting.protocol['input_size']} px, with the fused model at {setting.classes} "
+        f"class{'es' * (setting.classes > 1)}."
+    )
+
+
+def _left_out(row: ResultRow) -> str | None:
+    if row.cost is None:
+        return None
+    uncounted = row.cost.uncounted and f"GFLOPs leave out {', '.join(row.cost.uncounted)}."
+    unused = row.cost.unused and f"{sum(row.cost.unused.values()):,} of its parameters are never used."
+    return " ".join(text for text in (uncounted, unused) if text)

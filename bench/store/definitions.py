@@ -1,0 +1,62 @@
+"""How a paper defined a figure, so that ours can be given the same way."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from bench.store.records import Cost, Metrics
+from bench.suite.schema import FrameSize
+from bench.suite.settings import Count, Strict
+
+COUNTS = {
+    "params": "parameters",
+    "params_thop": "parameters that thop sees",
+    "gflops": "2 x fvcore's multiply-adds",
+    "gmacs": "fvcore's multiply-adds",
+    "gflops_thop": "2 x thop's multiply-adds",
+    "gmacs_thop": "thop's multiply-adds",
+}
+PER_PARAMETER = {None: 1, "millions": 1e-6, "MiB": 4 / 2**20}
+
+
+class Definition(Strict):
+    """A measure of accuracy, `fps`, or a count. The other fields say how a count was taken."""
+
+    measure: Annotated[str, Field(pattern=f"^({'|'.join([*Metrics.model_fields, 'fps', *COUNTS])})$")]
+    classes: Count = 1
+    size: FrameSize = (640, 640)
+    fused: bool = False
+    unit: Literal["millions", "MiB"] | None = None  # of parameters
+    unseen: tuple[str, ...] = ()  # operators that the paper's run of fvcore left out
+
+    @property
+    def is_count(self) -> bool:
+        return self.measure in COUNTS
+
+    @property
+    def is_accuracy(self) -> bool:
+        return self.measure in Metrics.model_fields
+
+    def count(self, cost: Cost) -> float:
+        """This figure, from the cost of the model at these classes, size and fusion."""
+        gmacs = cost.gmacs - sum(cost.operators.get(name, 0) for name in self.unseen)
+        figures = {
+            "params": cost.params_fused if self.fused else cost.params,
+            "params_thop": cost.params_thop or 0,
+            "gflops": 2 * gmacs,
+            "gmacs": gmacs,
+            "gflops_thop": cost.gflops_thop,
+            "gmacs_thop": cost.gflops_thop / 2,
+        }
+        return figures[self.measure] * PER_PARAMETER[self.unit]
+
+    def __str__(self) -> str:
+        if self.is_accuracy:
+            return "Ultralytics' rules" if self.measure.endswith("_ultralytics") else "COCO's rules"
+        if not self.is_count:
+            return "forward passes a second"
+        unit = f" in {self.unit}" if self.unit else ""
+        size = "" if self.measure.startswith("params") else " at {}x{}".format(*self.size)
+        unseen = f" without {' and '.join(self.unseen)}" if self.unseen else ""
+        model = f"{self.classes} class{'es' * (self.classes > 1)}, {'fused' if self.fused else 'unfused'}"
+        return f"{COUNTS[self.measure]}{unit}{size}{unseen}, {model}"

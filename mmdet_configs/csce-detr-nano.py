@@ -1,0 +1,3 @@
+_base_ = "rtdetr-nano.py"
+
+model = dict(context="csce", gate="agff", loss="iou-adaptive")

@@ -1,0 +1,3 @@
+_base_ = "rtdetr-r18.py"
+
+model = dict(backbone=dict(type="fasternet"))

@@ -1,0 +1,3 @@
+_base_ = "rtdetr-r18.py"
+
+model = dict(upsample="dysample", neck="msff", downsample="fd", align="sac", loss="inner-siou")

@@ -1,0 +1,3 @@
+_base_ = "_base_/yolo.py"
+
+model = dict(generation=11, widths=[16, 32, 64, 128, 256], repeats=[1, 1, 1, 1, 1])

@@ -1,0 +1,3 @@
+_base_ = "_base_/yolo.py"
+
+model = dict(type="YOLOv7")

@@ -1,0 +1,1 @@
+"""The parts that the CSCE paper puts into RT-DETR's slots."""

@@ -1,0 +1,82 @@
+"""MMDetection's own detectors behind the interface of ours, so that they take the same training and inference."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from mmcv.cnn import fuse_conv_bn
+from mmdet.models.detectors import BaseDetector, DetectionTransformer
+from mmdet.structures import DetDataSample
+from mmengine.structures import InstanceData
+from torch import Tensor
+
+from uavdet.boxes import Predictions, Targets, to_corners
+from uavdet.detectors import NetworkDetector
+from uavdet.layers.conv import Fusable
+from uavdet.layers.tokens import full_precision, no_autocast
+from uavdet.network import Network
+
+
+class StockNetwork(Network, Fusable):
+    """Shares the weights of `detector`. Only its backbone and neck ever run in half precision."""
+
+    def __init__(self, detector: BaseDetector) -> None:
+        super().__init__()
+        self.detector = detector
+        self.training = detector.training
+
+    def features(self, images: Tensor) -> list[Tensor]:
+        preprocessor = self.detector.data_preprocessor
+        maps = self.detector.extract_feat((255 * images - preprocessor.mean) / preprocessor.std)
+        return [full_precision(level) for level in maps]
+
+    def _call(self, method: str, images: Tensor, truth: Sequence[InstanceData] = (), **options: Any) -> Any:
+        size = (int(images.shape[2]), int(images.shape[3]))
+        facts = dict.fromkeys(("img_shape", "ori_shape", "pad_shape", "batch_input_shape"), size)
+        samples = [DetDataSample(metainfo=facts | {"scale_factor": (1.0, 1.0)}) for _ in range(len(images))]
+        for sample, instances in zip(samples, truth, strict=False):
+            sample.gt_instances = instances
+        # A shallow copy that is handed its features, so that the rest of it can run outside autocast.
+        heads, features = copy.copy(self.detector), tuple(self.features(images))
+        heads.extract_feat = lambda _: features
+        with no_autocast(images):
+            return getattr(heads, method)(images, samples, **options)
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        return _tensors(self._call("_forward", images))
+
+    def loss(self, images: Tensor, targets: Targets) -> dict[str, Tensor]:
+        truth = [
+            InstanceData(bboxes=corners[valid], labels=labels[valid])
+            for corners, labels, valid in zip(to_corners(targets.in_pixels(images)), *targets[1:], strict=True)
+        ]
+        terms = self.detector.parse_losses(self._call("loss", images, truth))[1]
+        return {name: term for name, term in terms.items() if "loss" in name and name != "loss"}
+
+    def detect(self, images: Tensor, floor: float, cap: int) -> Predictions:
+        detector = self.detector
+        head = detector.roi_head if hasattr(detector, "roi_head") else detector.bbox_head
+        # A DETR fails if asked for more boxes than it has.
+        most = detector.num_queries * head.num_classes if isinstance(detector, DetectionTransformer) else cap
+        head.test_cfg.update(score_thr=floor, max_per_img=min(cap, most))
+        found = (sample.pred_instances for sample in self._call("predict", images, rescale=False))
+        return Predictions.pad([(each.bboxes, each.scores, each.labels) for each in found], cap)
+
+    @torch.no_grad()
+    def fuse(self) -> None:
+        fuse_conv_bn(self.detector.backbone)
+
+    def parts(self) -> Mapping[str, Sequence[str]]:
+        return {name: [f"detector.{name}"] for name, _ in self.detector.named_children()}
+
+
+def _tensors(nested: Any) -> list[Tensor]:
+    if isinstance(nested, list | tuple):
+        return [tensor for item in nested for tensor in _tensors(item)]
+    return [] if nested is None else [nested]
+
+
+def network_of(detector: BaseDetector) -> Network:
+    """The plain module on tensors that shares a detector's weights."""
+    return detector.network if isinstance(detector, NetworkDetector) else StockNetwork(detector)

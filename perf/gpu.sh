@@ -1,11 +1,14 @@
 #!/usr/bin/env bash
-# Checks and times the CUDA paths in under ten minutes. Usage: perf/gpu.sh DATASET OUT
+# Checks and times the CUDA paths. Usage: perf/gpu.sh DATASET OUT [STEP...]
 # DATASET has train, val and test splits, with a few hundred training images or more.
+# The steps are tests, training, demo, tib, csce and speed; by default all. Each is meant to take a few minutes.
 set -uo pipefail
-data=$1 out=$2 failed=0
+data=$1 out=$2 chosen=${*:3} failed=0
 mkdir -p "$out"
 
 step() {
+    [[ -z $chosen || " $chosen " == *" $1 "* ]] || return 0
+    shift
     echo "== $*"
     local start=$SECONDS
     "$@" || failed=1
@@ -20,11 +23,13 @@ seeds: 1
 models: [rtdetr-r18, efpnet, rtdetr-r50]
 SUITE
 
-step python -m pytest -q --tb=short tests/test_cuda.py
-step run --suite "$out/full-size.yaml" --data "$data"
-step run --suite tib --data "$data" --smoke
-step run --suite demo --jobs 4
-step run --suite tib --only cost,speed
+step tests python -m pytest -q --tb=short tests/test_cuda.py
+step training run --suite "$out/full-size.yaml" --data "$data"
+step demo run --suite demo --jobs 4
+step tib run --suite tib --data "$data" --smoke
+step csce run --suite drone-detection-v2 --table comparison --data "$data" --smoke
+step speed run --suite tib --only speed
+step speed run --suite drone-detection-v2 --only speed
 
 python - "$out" <<'PYTHON'
 import json, pathlib, sys

@@ -18,6 +18,7 @@ from uavdet.boxes import Targets
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 MODELS = [("rtdetr-r18", {}), ("efpnet", {}), ("rtdetr-nano", {"attention": "hilo"}), ("efpnet-nano", {})]
+MODELS += [(name, {}) for name in ("csce-detr-nano", "uav-detr", "rtdetr-efficientvit", "yolo11n", "yolov7")]
 
 
 def on_gpu(targets):
@@ -46,7 +47,7 @@ def test_loss_and_gradients_equal_the_cpus_in_fp64(base, slots):
 
 @pytest.mark.parametrize(("base", "slots"), MODELS)
 @pytest.mark.parametrize("counts", [[3, 0, 1], [0, 0, 0]])
-def test_a_bf16_step_is_finite_and_waits_for_the_device_once(base, slots, counts):
+def test_a_bf16_step_is_finite_and_waits_for_the_device_only_to_match(base, slots, counts):
     model = network(base, **slots).to("cuda", memory_format=torch.channels_last)
     images, targets = torch.rand(3, 3, 192, 256, device="cuda"), on_gpu(random_targets(counts))
     with warnings.catch_warnings(record=True, action="always") as caught:
@@ -58,9 +59,23 @@ def test_a_bf16_step_is_finite_and_waits_for_the_device_once(base, slots, counts
         finally:
             torch.cuda.set_sync_debug_mode("default")
     waits = [f"{w.filename}:{w.lineno}" for w in caught if "called a synchronizing" in str(w.message)]
-    assert len(waits) == 1, waits
+    assert len(waits) == (0 if base.startswith("yolo") else 1), waits
     assert loss.dtype == torch.float32 and loss.isfinite()
     assert all(parameter.grad.isfinite().all() for parameter in model.parameters())
+
+
+@pytest.mark.parametrize("name", ["faster-rcnn", "ssd", "deformable-detr", "dino"])
+def test_mmdetections_own_train_without_compiled_operators_and_predict_as_on_the_cpu(name, monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    cpu, images = network(name).eval(), torch.rand(2, 3, 224, 256)
+    gpu = copy.deepcopy(cpu).to("cuda", memory_format=torch.channels_last)
+    with torch.no_grad():
+        scores = [model.detect(batch, 0.001, 5).scores.cpu() for model, batch in ((cpu, images), (gpu, images.cuda()))]
+    torch.testing.assert_close(*scores, rtol=1e-2, atol=0)
+    with torch.autocast("cuda", torch.bfloat16):
+        loss = sum(gpu.train().loss(images.cuda(), on_gpu(random_targets([2, 0]))).values())
+    loss.backward()
+    assert loss.dtype == torch.float32 and all(parameter.grad.isfinite().all() for parameter in gpu.parameters())
 
 
 @pytest.mark.parametrize("name", ["crops", "efpnet-paper"])

@@ -56,16 +56,17 @@ def launch(plan: Plan, output: Console) -> list[str]:
 
 def _prepare_images(plan: Plan, pending: Sequence[Run], output: Console) -> None:
     """Fill the cache, and find a damaged validation or test image now and not after hours of training."""
-    training = [run for run in pending if "train" in plan.todo(run)]
-    if not training:
+    pending = [run for run in pending if plan.todo(run) != ["score"]]
+    if not pending:
         return
-    for dataset in {run.dataset.root: run.dataset for run in training}.values():
-        for cause, count in dataset.irregularities.items():
-            output.print(f"{dataset.root.name}: {cause}: {count}")
+    settings = [row.setting for row in plan.lock.rows]
+    read = [facts for s in settings for facts in (s.dataset, s.transfer and s.transfer.dataset) if facts]
+    for line in dict.fromkeys(f"{f.name}: {cause}: {count}" for f in read for cause, count in f.irregularities.items()):
+        output.print(line)
     output.print("Decoding images")
     splits = {run.dataset.split(name) for run in pending for name in PREDICTED_SPLITS}
     frames = {frame.path: frame for split in splits for frame in split.frames}
-    caches = {cache.path: cache for cache in (run.image_cache for run in training)}
+    caches = {cache.path: cache for cache in (run.image_cache for run in pending if "train" in plan.todo(run))}
     with ThreadPoolExecutor() as threads:
         checks: list[Future[Any]] = [threads.submit(lambda f: decode_frame(f).shape, frames[p]) for p in sorted(frames)]
         each(lambda check: check.result(), [*checks, *(threads.submit(cache.build) for cache in caches.values())])

@@ -26,7 +26,7 @@ NEGLIGIBLE = frozenset(
     tanh tensor_split topk unflatten __and__ _shape_as_tensor all bitwise_not""".split()  # noqa: SIM905
 )
 PLAIN_NAMES = {"prim::PythonOp.NMSop": "nms"}
-TRIAL_SIDE = 224  # of the images whose loss shows which parameters are used; every model takes it
+TRIAL_SIDE = 224  # of the image whose loss shows which parameters are used; every model takes it
 
 
 def _attention(inputs: Sequence[Any], outputs: Sequence[Any]) -> int:
@@ -107,8 +107,8 @@ def thop_counts(module: nn.Module, inputs: Tensor) -> tuple[int, int]:
 def unused_parameters(network: Network) -> dict[str, int]:
     """The modules with trainable parameters that the loss does not depend on, and how many each has."""
     network = copy.deepcopy(network).train()
-    targets = Targets.pad([torch.tensor([[0.5, 0.5, 0.3, 0.2]])] * 2, [torch.zeros(1, dtype=torch.long)] * 2)
-    torch.stack(list(network.loss(torch.rand(2, 3, TRIAL_SIDE, TRIAL_SIDE), targets).values())).sum().backward()
+    targets = Targets.pad([torch.tensor([[0.5, 0.5, 0.3, 0.2]])], [torch.zeros(1, dtype=torch.long)])
+    torch.stack(list(network.loss(torch.rand(1, 3, TRIAL_SIDE, TRIAL_SIDE), targets).values())).sum().backward()
     unused: Counter[str] = Counter()
     for name, parameter in network.named_parameters():
         if parameter.requires_grad and parameter.grad is None:

@@ -60,7 +60,8 @@ def as_markdown(sheet: Sheet) -> str:
     sheet = sheet.escaped(lambda text: re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", text))
     rule = [{"l": ":--", "c": ":-:", "r": "--:"}[side] for side in sheet.alignment]
     grid = "\n".join(f"| {' | '.join(line)} |" for line in (sheet.headings, rule, *sheet.lines))
-    return "\n\n".join([f"**{sheet.title}**", *[grid] * bool(sheet.groups), " ".join(sheet.notes)]) + "\n"
+    notes = "".join(f"- {note}\n" for note in sheet.notes)
+    return "\n\n".join([f"**{sheet.title}**", *[grid] * bool(sheet.groups), notes])
 
 
 def as_latex(sheet: Sheet) -> str:

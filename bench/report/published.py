@@ -106,7 +106,7 @@ def _notes(table: ResultTable, citation: LockedCitation, columns: list[str]) -> 
         column: Counter(str(p.figure.definition) for p in pairs[column]).most_common(1)[0][0] for column in columns
     }
     if columns:
-        yield f"Measured as the paper did. {_definitions(usual)}"
+        yield f"Our figures follow the definitions that the paper's imply. {_definitions(usual)}"
 
     def of_row(row: ResultRow) -> str:
         assert row.published is not None
@@ -127,4 +127,4 @@ def _definitions(by_column: dict[str, str]) -> str:
     columns: dict[str, list[str]] = {}
     for column, text in by_column.items():
         columns.setdefault(text, []).append(column)
-    return " ".join(f"{', '.join(names)} by {text}." for text, names in columns.items())
+    return " ".join(f"{', '.join(names)} {'are' if names[1:] else 'is'} {text}." for text, names in columns.items())

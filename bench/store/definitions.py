@@ -1,16 +1,16 @@
 """How a paper defined a figure, so that ours can be given the same way."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from bench.store.records import Cost, Metrics
 from bench.suite.schema import FrameSize
 from bench.suite.settings import Count, Strict
 
 COUNTS = {
-    "params": "parameters",
-    "params_thop": "parameters that thop sees",
+    "params": "all parameters",
+    "params_thop": "the parameters that thop sees",
     "gflops": "2 x fvcore's multiply-adds",
     "gmacs": "fvcore's multiply-adds",
     "gflops_thop": "2 x thop's multiply-adds",
@@ -27,7 +27,15 @@ class Definition(Strict):
     size: FrameSize = (640, 640)
     fused: bool = False
     unit: Literal["millions", "MiB"] | None = None  # of parameters
-    unseen: tuple[str, ...] = ()  # operators that the paper's run of fvcore left out
+    unseen: tuple[Literal["grid_sampler", "roi_align"], ...] = ()  # compiled operators, which a tracer can miss
+
+    @model_validator(mode="after")
+    def _every_field_has_an_effect(self) -> Self:
+        if (self.unit and not self.measure.startswith("params")) or (
+            self.unseen and self.measure not in ("gflops", "gmacs")
+        ):
+            raise ValueError(f"`unit` is for parameters and `unseen` for fvcore's counts, not for {self.measure}.")
+        return self
 
     @property
     def is_count(self) -> bool:
@@ -52,11 +60,11 @@ class Definition(Strict):
 
     def __str__(self) -> str:
         if self.is_accuracy:
-            return "Ultralytics' rules" if self.measure.endswith("_ultralytics") else "COCO's rules"
+            return "by Ultralytics' rules" if self.measure.endswith("_ultralytics") else "by COCO's rules"
         if not self.is_count:
             return "forward passes a second"
         unit = f" in {self.unit}" if self.unit else ""
-        size = "" if self.measure.startswith("params") else " at {}x{}".format(*self.size)
         unseen = f" without {' and '.join(self.unseen)}" if self.unseen else ""
+        size = "" if self.measure.startswith("params") else "{}x{}, ".format(*self.size)
         model = f"{self.classes} class{'es' * (self.classes > 1)}, {'fused' if self.fused else 'unfused'}"
-        return f"{COUNTS[self.measure]}{unit}{size}{unseen}, {model}"
+        return f"{COUNTS[self.measure]}{unit}{unseen} ({size}{model})"

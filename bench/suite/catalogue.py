@@ -110,9 +110,13 @@ def with_classes(model: Mapping[str, Any], classes: int) -> ModelConfig:
     return {name: classes if name == "num_classes" else nested.get(name, value) for name, value in model.items()}
 
 
-def check_input_size(base: str, size: int) -> None:
-    if size < (least := catalogue().models[base].min_input):
-        raise InputError(f"{base} needs an input of at least {least} px, not {size}.")
+def check_input_size(base: str, *sides: int) -> None:
+    named = catalogue().models[base]
+    for side in sides:
+        if side < named.min_input:
+            raise InputError(f"{base} needs an input of at least {named.min_input} px, not {side}.")
+        if side % 32 and not named.stock:
+            raise InputError(f"the input of {base} must be a multiple of 32 px, not {side}.")
 
 
 def _resolve_part(slot: str, value: Any) -> dict[str, Any]:

@@ -5,72 +5,72 @@
 models:
   efpnet:
     summary: rtdetr-r18 with HCM-Attn, DySample and PSFT-Net
-    rough: &r18 {core_seconds: 1.8, memory_gb: 1.8, gpu_step: 0.06, weights_mb: 81}
+    rough: {core_seconds: 2.7, memory_gb: 1.9, gpu_step: 0.06, weights_mb: 79}
   csce-detr:
     summary: rtdetr-r50 with CSCE, AGFF and the IoU-adaptive loss
-    rough: {core_seconds: 8, memory_gb: 3.8, gpu_step: 0.12, weights_mb: 173}
+    rough: {core_seconds: 9.1, memory_gb: 3.9, gpu_step: 0.12, weights_mb: 173}
   rtdetr-r18:
     summary: RT-DETR with ResNet-18, EFPNet's baseline
-    rough: *r18
+    rough: {core_seconds: 1.8, memory_gb: 1.8, gpu_step: 0.06, weights_mb: 81}
   rtdetr-r34:
     summary: RT-DETR with ResNet-34
-    rough: {core_seconds: 2.6, memory_gb: 2.2, gpu_step: 0.07, weights_mb: 126}
+    rough: {core_seconds: 2.8, memory_gb: 2.2, gpu_step: 0.07, weights_mb: 125}
   rtdetr-r50:
     summary: RT-DETR with ResNet-50, the baseline of csce-detr
     rough: {core_seconds: 4.0, memory_gb: 3.5, gpu_step: 0.09, weights_mb: 172}
   rtdetr-hgnetv2:
     summary: RT-DETR with HGNetv2-L
-    rough: {core_seconds: 4.0, memory_gb: 3.5, gpu_step: 0.09, weights_mb: 132}
+    rough: {core_seconds: 3.5, memory_gb: 3.1, gpu_step: 0.09, weights_mb: 131}
   rtdetr-fasternet:
     summary: RT-DETR with FasterNet-T0
-    rough: {core_seconds: 1.4, memory_gb: 1.4, gpu_step: 0.06, weights_mb: 44}
+    rough: {core_seconds: 1.3, memory_gb: 1.3, gpu_step: 0.06, weights_mb: 44}
   rtdetr-efficientvit:
     summary: RT-DETR with EfficientViT-M0
-    rough: {core_seconds: 1.4, memory_gb: 1.4, gpu_step: 0.08, weights_mb: 44}
+    rough: {core_seconds: 1.4, memory_gb: 1.5, gpu_step: 0.08, weights_mb: 44}
   uav-detr:
     summary: UAV-DETR with ResNet-18
-    rough: {core_seconds: 3, memory_gb: 2.5, gpu_step: 0.08, weights_mb: 86}
+    rough: {core_seconds: 3.8, memory_gb: 2.5, gpu_step: 0.08, weights_mb: 86}
   yolov5m:
     summary: YOLOv5m with the anchor-free head
-    rough: {core_seconds: 1.8, memory_gb: 1.4, gpu_step: 0.05, weights_mb: 101}
+    rough: {core_seconds: 1.3, memory_gb: 1.8, gpu_step: 0.05, weights_mb: 100}
   yolov7:
     summary: YOLOv7
-    rough: {core_seconds: 3, memory_gb: 2.5, gpu_step: 0.06, weights_mb: 149}
+    rough: {core_seconds: 2.7, memory_gb: 3.0, gpu_step: 0.06, weights_mb: 149}
   yolov8n:
     summary: YOLOv8n
-    rough: {core_seconds: 0.4, memory_gb: 0.5, gpu_step: 0.04, weights_mb: 12}
+    rough: {core_seconds: 0.3, memory_gb: 0.5, gpu_step: 0.04, weights_mb: 12}
   yolov8s:
     summary: YOLOv8s
-    rough: {core_seconds: 0.9, memory_gb: 0.8, gpu_step: 0.04, weights_mb: 45}
+    rough: {core_seconds: 0.8, memory_gb: 1.0, gpu_step: 0.04, weights_mb: 45}
   yolov8m:
     summary: YOLOv8m
-    rough: {core_seconds: 2, memory_gb: 1.4, gpu_step: 0.05, weights_mb: 104}
+    rough: {core_seconds: 1.4, memory_gb: 1.9, gpu_step: 0.05, weights_mb: 103}
   yolov8l:
     summary: YOLOv8l
-    rough: {core_seconds: 3.5, memory_gb: 2, gpu_step: 0.06, weights_mb: 175}
+    rough: {core_seconds: 3.6, memory_gb: 2.9, gpu_step: 0.06, weights_mb: 175}
   yolo11n:
     summary: YOLO11n
-    rough: {core_seconds: 0.4, memory_gb: 0.5, gpu_step: 0.04, weights_mb: 11}
+    rough: {core_seconds: 0.3, memory_gb: 0.6, gpu_step: 0.04, weights_mb: 10}
   yolo11m:
     summary: YOLO11m
-    rough: {core_seconds: 2, memory_gb: 1.7, gpu_step: 0.05, weights_mb: 80}
+    rough: {core_seconds: 1.5, memory_gb: 2.1, gpu_step: 0.05, weights_mb: 80}
   faster-rcnn:
     summary: MMDetection's Faster R-CNN with ResNet-50 and FPN
     stock: true
-    rough: {core_seconds: 6, memory_gb: 2.5, gpu_step: 0.15, weights_mb: 166}
+    rough: {core_seconds: 6.5, memory_gb: 3.2, gpu_step: 0.15, weights_mb: 165}
   ssd:
     summary: MMDetection's SSD with VGG-16
     stock: true
-    rough: {core_seconds: 5, memory_gb: 2, gpu_step: 0.1, weights_mb: 95}
+    rough: {core_seconds: 4.0, memory_gb: 2.3, gpu_step: 0.1, weights_mb: 95}
   deformable-detr:
     summary: MMDetection's Deformable DETR with ResNet-50
     stock: true
-    rough: {core_seconds: 12, memory_gb: 7, gpu_step: 0.3, weights_mb: 161}
+    rough: {core_seconds: 14.6, memory_gb: 10.7, gpu_step: 0.3, weights_mb: 160}
   dino:
     summary: MMDetection's DINO with ResNet-50 and four scales
     stock: true
     min_input: 224  # as many tokens as its 900 queries
-    rough: {core_seconds: 16, memory_gb: 8, gpu_step: 0.4, weights_mb: 191}
+    rough: {core_seconds: 23.0, memory_gb: 11.9, gpu_step: 0.4, weights_mb: 190}
   rtdetr-nano:
     summary: A narrow RT-DETR for a laptop
     narrow: true
@@ -123,6 +123,6 @@ slots:
     varifocal: {summary: "Varifocal, L1 and GIoU"}
     iou-adaptive:
       summary: The same, with the class and GIoU terms of each match weighted by its IoU
-      options: {floor: 0.0, literal: false}
+      options: {floor: 0.1, literal: false}
       from_zero: {floor: 1}
     inner-siou: {summary: "Varifocal, L1 and Inner-SIoU", options: {ratio: 1.25}}

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from bench.errors import InputError, at, suggest
 from bench.files import read_yaml
 from bench.store.definitions import Definition
-from bench.suite.catalogue import HERE, resolve_model
+from bench.suite.catalogue import HERE, check_input_size, resolve_model
 from bench.suite.rows import Row
 from bench.suite.schema import Citation
 from bench.suite.settings import Count, Recipe, Strict
@@ -126,6 +126,8 @@ def _beside(row: Row, data: str, paper: Paper, table: PaperTable) -> PublishedRo
                 figures = {
                     column: (text, definitions[column]) for column, text in zip(table.columns, printed, strict=True)
                 }
+                for width, height in (definition.size for _, definition in figures.values()):
+                    check_input_size(model.base, width, height)
                 counted = any(definition.is_count for _, definition in figures.values())
                 note = model.note if counted else ""
                 return PublishedRow(name=name, dataset=paper.datasets[dataset], figures=figures, note=note)

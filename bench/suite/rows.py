@@ -90,7 +90,7 @@ class Defaults:
             raise InputError(f"unknown slot '{key}'. {suggest(key, [*catalogue().slots, *RowSpec.model_fields])}")
         spec = RowSpec.model_validate({key: value for key, value in entry.items() if key not in slots})
         model, method = resolve_model(spec.base, slots), self.method(spec.recipe)
-        check_input_size(spec.base, min(method.recipe.input_size, method.protocol.input_size))
+        check_input_size(spec.base, method.recipe.input_size, method.protocol.input_size)
         for field, name in (("data", spec.data), ("test_on", spec.test_on)):
             if name is not None and name not in self.datasets:
                 raise InputError(

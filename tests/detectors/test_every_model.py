@@ -75,7 +75,8 @@ def test_every_tensor_gets_a_gradient(base, slots):
         # A level's own layers learn only from targets of its size, and the last level's are large.
         sides = torch.tensor([20.0, 45, 100, 150, 210, 260, 315])[:, None].expand(-1, 2) / 320
         boxes = torch.cat([torch.full_like(sides, 0.5), sides], dim=1)
-        batch, targets = torch.rand(1, 3, 320, 320), Targets.pad([boxes], [torch.arange(7) % 2])
+        side = 320 if base == "ssd" else 480
+        batch, targets = torch.rand(1, 3, side, side), Targets.pad([boxes], [torch.arange(7) % 2])
     optimiser, dead = torch.optim.SGD(model.parameters(), lr=1e-4), set(dict(model.named_parameters()))
     for _ in range(2):  # layers that start at zero hide those before them for one step
         optimiser.zero_grad()

@@ -17,16 +17,17 @@ PLAIN = dict.fromkeys(["zoom", "shift", "flip", "hue", "saturation", "brightness
 # The input's side, the steps and the learning rate.
 RUNS = {
     "rtdetr-r18": (128, 200, 2e-4),
-    "rtdetr-hgnetv2": (128, 200, 2e-4),
+    "rtdetr-hgnetv2": (128, 300, 2e-4),
     "rtdetr-fasternet": (128, 200, 2e-4),
     "rtdetr-efficientvit": (128, 200, 2e-4),
     "efpnet": (128, 200, 2e-4),
-    "csce-detr": (128, 200, 2e-4),
+    "csce-detr": (128, 350, 2e-4),
     "uav-detr": (128, 200, 2e-4),
-    "yolov5m": (128, 300, 1e-3),
+    # Enlarged: the task-aligned assigner gives a target far smaller than the first boxes, of 120 px, almost no weight.
+    "yolov5m": (256, 300, 1e-3),
+    "yolov8n": (256, 300, 1e-3),
+    "yolo11n": (256, 300, 1e-3),
     "yolov7": (128, 300, 1e-3),
-    "yolov8n": (128, 300, 1e-3),
-    "yolo11n": (128, 300, 1e-3),
     "faster-rcnn": (128, 100, 2e-4),
     "ssd": (128, 200, 1e-4),
     "deformable-detr": (128, 200, 2e-4),

@@ -61,6 +61,21 @@ def test_a_row_is_matched_by_its_model_and_never_by_its_name(tmp_path):
     assert changed is None and [printed for printed, _ in same.figures.values()] == ["41.50", "1,234"]
 
 
+@pytest.mark.parametrize(
+    ("definition", "message"),
+    [
+        ("gflops, unit: MiB", "`unit` is for parameters"),
+        ("gmacs, size: 1333x750", "multiple of 32"),
+        ("map", "pattern"),
+    ],
+)
+def test_a_definition_that_cannot_be_followed_is_refused(definition, message, tmp_path):
+    write(tmp_path / "draft.yaml", (MINE % "1 2").replace("measure: params", f"measure: {definition}"))
+    text = "data: x\ntables: {t: {models: [efpnet], published: {paper: draft.yaml, table: 1}}}"
+    with pytest.raises(InputError, match=message):
+        load_suite(write(tmp_path / "s.yaml", text))
+
+
 @pytest.mark.parametrize("figures", ["41.5", "41,5 1234", "41.5% 1234", "41.5, 1234"])
 def test_figures_that_could_be_misread_are_refused(figures, tmp_path):
     write(tmp_path / "draft.yaml", MINE % figures)

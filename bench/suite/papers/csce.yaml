@@ -32,7 +32,7 @@ columns:
 models:
   SSD:
     base: ssd
-    note: The paper's count has one logit an anchor, which leaves none for background; ours has two.
+    note: The paper's counts fit a head with one logit an anchor, which leaves none for background; ours has two.
   Faster R-CNN:
     base: faster-rcnn
     note: The paper's size fits a ResNet-50 C4 model; ours is MMDetection's, with an FPN.
@@ -59,8 +59,8 @@ models:
   RT-DETR-R50:
     base: rtdetr-r50
     note: >-
-      The paper's code freezes the backbone's batch norms, which hides them from thop, and runs the proposal box head on
-      every token where ours runs it on the 300 chosen.
+      The paper's counts fit frozen backbone norms, which thop does not see, and a proposal box head that runs on every
+      token. Ours trains the norms, and runs that head on the 300 chosen tokens.
   Ours:
     base: csce-detr
     note: &sizes The modules as the paper describes them are far smaller than it prints.

@@ -1,5 +1,5 @@
 # The figures that EFPNet's paper prints. It does not say how it counted: each definition is the one under which its
-# counts come out to the last digit.
+# counts come out.
 title: EFPNet's paper
 hardware: an NVIDIA GeForce RTX 3060
 recipe:

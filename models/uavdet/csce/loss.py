@@ -10,11 +10,12 @@ CLASS_THRESHOLD, BOX_THRESHOLD = 0.5, 0.7
 class IoUAdaptiveLoss(VarifocalLoss):
     """Good matches teach the score, and poor ones the box.
 
-    `floor` is the least weight of a match's class term. With `literal`, only what the paper's equations hold is left:
-    nothing lowers the score of background, and there is no L1 term.
+    `floor` is the least weight of a match's class term. The paper's is 0, but then a tiny target, which no first box
+    overlaps by half, never raises a score. `literal` leaves out the two terms that the paper's equations do: L1, and
+    the one that lowers the score of background.
     """
 
-    def __init__(self, *, floor: float = 0.0, literal: bool = False) -> None:
+    def __init__(self, *, floor: float = 0.1, literal: bool = False) -> None:
         super().__init__()
         self.floor, self.literal = floor, literal
 

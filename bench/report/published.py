@@ -71,7 +71,8 @@ def published_sheet(table: ResultTable) -> Sheet | None:
 
 def _lines(table: ResultTable, row: ResultRow, columns: list[str]) -> list[list[str]]:
     texts = [pair.texts() if (pair := _pair(row, column)) else ("", "", "") for column in columns]
-    names = [row.name, *[row.data] * table.mixes_data]
+    short = "".join(f"+{factor}" for factor in row.factors)  # the first row names the base, and a page is narrow
+    names = [short or row.name, *[row.data] * table.mixes_data]
     return [
         [*(name * (index == 0) for name in names), line, *(text[index] for text in texts)]
         for index, line in enumerate(LINES)

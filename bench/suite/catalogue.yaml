@@ -123,6 +123,6 @@ slots:
     varifocal: {summary: "Varifocal, L1 and GIoU"}
     iou-adaptive:
       summary: The same, with the class and GIoU terms of each match weighted by its IoU
-      options: {floor: 0.1, literal: false}
+      options: {floor: 0.0, literal: false}
       from_zero: {floor: 1}
     inner-siou: {summary: "Varifocal, L1 and Inner-SIoU", options: {ratio: 1.25}}

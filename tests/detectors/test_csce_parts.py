@@ -58,7 +58,7 @@ def test_each_part_is_switched_on_alone(slots, added):
 
 
 @pytest.mark.parametrize(
-    ("options", "floor", "kept"), [({}, 0.1, 1), ({"floor": 0}, 0, 1), ({"floor": 0, "literal": True}, 0, 0)]
+    ("options", "floor", "kept"), [({}, 0, 1), ({"floor": 0.1}, 0.1, 1), ({"literal": True}, 0, 0)]
 )
 def test_the_loss_weights_each_match_by_its_iou(options, floor, kept):
     true = torch.tensor([0.5, 0.5, 0.2, 0.2]).expand(4, 4)

@@ -21,7 +21,7 @@ SHORT = {"input_size": 64, "epochs": 3, "steps_per_epoch": 2, "batch_size": 4, "
 CURVES = {
     ("efpnet-nano", "crops", 1): [17.4748, 22.3439, 20.7624],
     ("efpnet-nano", "efpnet-paper", 1): [33.9721, 18.28, 33.1565],
-    ("csce-detr-nano", "csce-paper", 1): [20.4073, 35.8794, 24.8968],
+    ("csce-detr-nano", "csce-paper", 1): [15.0086, 19.2271, 26.0253],
     ("uav-detr", "csce-paper", 1): [19.2982, 53.1008],
     ("yolo11n", "csce-paper", 1): [0.321729, 25.8433],
     ("yolov7", "csce-paper", 1): [0.150226, 0.337564],

@@ -10,12 +10,11 @@ CLASS_THRESHOLD, BOX_THRESHOLD = 0.5, 0.7
 class IoUAdaptiveLoss(VarifocalLoss):
     """Good matches teach the score, and poor ones the box.
 
-    `floor` is the least weight of a match's class term. The paper's is 0, but then a tiny target, which no first box
-    overlaps by half, never raises a score. `literal` leaves out the two terms that the paper's equations do: L1, and
-    the one that lowers the score of background.
+    `floor` is the least weight of a match's class term: at the paper's 0, a match under half overlap raises no score.
+    `literal` leaves out the two terms that the paper's equations do: L1, and the one that lowers background's score.
     """
 
-    def __init__(self, *, floor: float = 0.1, literal: bool = False) -> None:
+    def __init__(self, *, floor: float = 0.0, literal: bool = False) -> None:
         super().__init__()
         self.floor, self.literal = floor, literal
 

@@ -2,6 +2,7 @@ import csv
 import io
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -98,3 +99,13 @@ def test_a_record_is_never_overwritten_and_a_newer_format_is_refused(store):
     store.path("score", key).write_text('{"format": 99}')
     with pytest.raises(InputError, match="Upgrade uav-bench"):
         store.get(ScoreRecord, key)
+
+
+@pytest.mark.parametrize("suite", ["tib", "drone-vs-bird", "four-datasets", "drone-detection-v2", "visdrone"])
+def test_the_committed_reports_are_whole_and_are_what_their_records_give(suite, tmp_path):
+    root = Path(__file__).parents[2]
+    shutil.copytree(root / "results", tmp_path / "results")
+    report = write_report(Store(tmp_path), suite)
+    for path in report.folder.rglob("*.*"):
+        assert path.read_bytes() == (root / path.relative_to(tmp_path)).read_bytes()
+    assert all(row["params"] and row["gflops"] and row["fps"] for s in report.measured.values() for row in s.records)

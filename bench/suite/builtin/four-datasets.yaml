@@ -1,9 +1,10 @@
 summary: EFPNet's Table 8, in which it and its baseline are trained and tested on each of four datasets
 data:
-  - {name: tib, source: https://github.com/kyn0v/TIB-Net, frame: 1920x1080}
-  - {name: drone-vs-bird, source: https://github.com/wosdetc/challenge, frame: 1920x1080}
-  - {name: dut, source: https://github.com/wangdongdut/DUT-Anti-UAV, frame: 1920x1080}
-  - {name: uett4k, frame: 3840x2160}
+  - {name: tib, source: https://github.com/kyn0v/TIB-Net}
+  - {name: drone-vs-bird, source: https://github.com/wosdetc/challenge}
+  - {name: dut, source: https://github.com/wangdongdut/DUT-Anti-UAV}
+  - {name: uett4k}
+frame: 1920x1080  # every frame is stretched to one input, so each model is timed once for all four
 recipe: efpnet-paper
 seeds: 3
 tables:

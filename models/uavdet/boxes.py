@@ -60,31 +60,27 @@ def scaled(boxes: Tensor, width: float, height: float) -> Tensor:
     return torch.stack([column * side for column, side in zip(boxes.unbind(-1), (width, height) * 2, strict=True)], -1)
 
 
-def hull_size(first: Tensor, second: Tensor) -> Tensor:
-    """(..., 2): the width and height of the smallest box round two centre-form boxes."""
+def overlaps(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Of broadcastable (..., 4) centre-form boxes: IoU, the union's area, and the (..., 2) size of their hull."""
     (low1, high1), (low2, high2) = to_corners(first).split(2, dim=-1), to_corners(second).split(2, dim=-1)
-    return torch.maximum(high1, high2) - torch.minimum(low1, low2)
+    shared = _area((torch.minimum(high1, high2) - torch.maximum(low1, low2)).clamp(min=0))
+    union = (_area(first[..., 2:]) + _area(second[..., 2:]) - shared).clamp(min=1e-12)
+    hull = torch.maximum(high1, high2) - torch.minimum(low1, low2)
+    return shared / union, union, hull
 
 
 def iou_and_giou(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
-    """IoU and generalised IoU of broadcastable (..., 4) centre-form boxes. Finite for boxes with no area."""
-    iou, union = iou_and_union(first, second)
-    hull = _area(hull_size(first, second)).clamp(min=1e-12)
+    """IoU and generalised IoU. Finite for boxes with no area."""
+    iou, union, hull_size = overlaps(first, second)
+    hull = _area(hull_size).clamp(min=1e-12)
     return iou, iou - (hull - union) / hull
-
-
-def iou_and_union(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
-    (low1, high1), (low2, high2) = to_corners(first).split(2, dim=-1), to_corners(second).split(2, dim=-1)
-    overlap = _area((torch.minimum(high1, high2) - torch.maximum(low1, low2)).clamp(min=0))
-    union = (_area(first[..., 2:]) + _area(second[..., 2:]) - overlap).clamp(min=1e-12)
-    return overlap / union, union
 
 
 def complete_iou(first: Tensor, second: Tensor) -> Tensor:
     """CIoU of broadcastable centre-form boxes: IoU less penalties for the centres' gap and the aspect ratios'."""
-    iou = iou_and_union(first, second)[0]
+    iou, _, hull = overlaps(first, second)
     gap = (first[..., :2] - second[..., :2]).square().sum(-1)
-    diagonal = hull_size(first, second).square().sum(-1).clamp(min=1e-12)
+    diagonal = hull.square().sum(-1).clamp(min=1e-12)
     first_angle, second_angle = ((box[..., 2] / box[..., 3].clamp(min=1e-7)).atan() for box in (first, second))
     aspect = (2 / math.pi * (first_angle - second_angle)).square()
     return iou - gap / diagonal - aspect * (aspect / (aspect + 1 - iou + 1e-7)).detach()

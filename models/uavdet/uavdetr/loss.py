@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from uavdet.boxes import hull_size, iou_and_union
+from uavdet.boxes import overlaps
 from uavdet.rtdetr.loss import VarifocalLoss
 
 
@@ -19,7 +19,7 @@ class InnerSIoULoss(VarifocalLoss):
         gap = predicted[..., :2] - true[..., :2]
         # The sine of twice the centre line's angle: 0 along an axis, and 1 on a diagonal.
         slant = 2 * (gap[..., :1] * gap[..., 1:]).abs() / gap.square().sum(-1, keepdim=True).clamp(min=1e-12)
-        distance = 1 - ((slant - 2) * (gap / hull_size(predicted, true).clamp(min=1e-7)).square()).exp()
+        distance = 1 - ((slant - 2) * (gap / overlaps(predicted, true)[2].clamp(min=1e-7)).square()).exp()
         sizes = predicted[..., 2:], true[..., 2:]
         shape = (1 - (-(sizes[0] - sizes[1]).abs() / torch.maximum(*sizes).clamp(min=1e-7)).exp()) ** 4
-        return iou_and_union(*grown)[0] - (distance + shape).sum(-1) / 2
+        return overlaps(*grown)[0] - (distance + shape).sum(-1) / 2

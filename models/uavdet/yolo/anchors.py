@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from uavdet.boxes import Targets, complete_iou, iou_and_union, to_corners
+from uavdet.boxes import Targets, complete_iou, overlaps, to_corners
 from uavdet.layers.tokens import full_precision, to_tokens
 from uavdet.yolo.dense import PRIOR_SIDE, STRIDES, cell_corners
 
@@ -95,7 +95,7 @@ def candidates(anchored: Anchored, truth: Targets) -> tuple[Tensor, Tensor]:
 def sim_ota(boxes: Tensor, scores: Tensor, usable: Tensor, truth: Targets) -> tuple[Tensor, Tensor]:
     """Of K candidates with (B, K, classes) scores, two (B, K): each one's target, and whether it has one."""
     allowed = truth.valid[..., None] & usable[:, None]
-    iou = iou_and_union(truth.boxes[:, :, None], boxes[:, None])[0] * allowed
+    iou = overlaps(truth.boxes[:, :, None], boxes[:, None])[0] * allowed
     logits = scores.sqrt().logit(1e-7)
     own = logits.transpose(1, 2).take_along_dim(truth.labels[..., None], dim=1)
     cost = (F.softplus(logits).sum(-1)[:, None] - own - OVERLAP_COST * (iou + 1e-8).log()).masked_fill(

@@ -1,4 +1,4 @@
-"""The Python interface: `bench.run` and `bench.load_results`."""
+"""The Python interface: `bench.run`, `bench.load_results` and `bench.audit_data`."""
 
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -6,6 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from bench.audit.audit import audit_dataset
+from bench.audit.page import write_page
+from bench.audit.summary import Summary, summarise
 from bench.errors import RunError
 from bench.execute.launch import launch
 from bench.execute.machine import find_machine
@@ -15,6 +18,7 @@ from bench.report.rows import result_tables
 from bench.report.write import write_report
 from bench.store.lock import read_lock
 from bench.store.records import Store
+from bench.suite.choices import choices_from
 from bench.suite.expand import load_suite, suite_name
 
 
@@ -26,13 +30,14 @@ def run(
     tables: str | Collection[str] = (),
     seeds: int | None = None,
     overrides: Mapping[str, Any] | None = None,
+    read: Mapping[str, Any] | None = None,
     only: str | Collection[str] = (),
     device: str = "auto",
     jobs: int | None = None,
     smoke: bool = False,
     quiet: bool = False,
 ) -> pd.DataFrame:
-    """Do what `bench run` does, and return `load_results`. `overrides` are the recipe fields of `--set`.
+    """Do what `bench run` does, and return `load_results`. `overrides` and `read` are `--set` and `--read`.
 
     `data` is a folder or, for a suite with several datasets, a folder for each name.
     Raises InputError for bad input, and RunError, after writing the report, if a stage failed.
@@ -41,8 +46,9 @@ def run(
         folders: list[str | Path] = [f"{name}={folder}" for name, folder in data.items()]
     else:
         folders = [] if data is None else [Path(data)]
+    output = console(quiet)
     plan = make_plan(
-        load_suite(suite, overrides, seeds),
+        load_suite(suite, overrides, seeds, read),
         Store.at(out),
         find_machine(device),
         data=folders,
@@ -50,12 +56,24 @@ def run(
         only=only,
         jobs=jobs,
         smoke=smoke,
+        announce=output.print,
     )
-    failures = launch(plan, console(quiet))
+    failures = launch(plan, output)
     write_report(plan.store, plan.lock.suite)
     if failures:
         raise RunError("\n".join(failures))
     return load_results(plan.lock.suite, out=out)
+
+
+def audit_data(
+    data: str | Path, *, out: str | Path = ".", read: Mapping[str, Any] | None = None, size: int = 640
+) -> Summary:
+    """Do what `bench data` does. The result's fields are the keys of its JSON."""
+    store = Store.at(out)
+    audit = audit_dataset(Path(data).expanduser(), choices_from(read), store.work)
+    summary = summarise(audit, size)
+    write_page(audit, summary, store)
+    return summary
 
 
 def load_results(suite: str | Path, *, out: str | Path = ".") -> pd.DataFrame:

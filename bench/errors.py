@@ -3,17 +3,24 @@
 import contextlib
 import difflib
 import reprlib
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
     from pydantic import ValidationError
 
 MAX_LISTED = 50
 
+T = TypeVar("T")
+U = TypeVar("U")
+
 
 class InputError(Exception):
     """Bad input. The message names the place, the cause and the mend."""
+
+
+class LimitError(InputError):
+    """Input past a stated limit. It is raised at once, and never waits for other faults to be gathered."""
 
 
 class RunError(Exception):
@@ -22,18 +29,40 @@ class RunError(Exception):
 
 def suggest(name: object, choices: Iterable[str]) -> str:
     """A sentence that offers the closest choice, or else all of them."""
-    choices = list(choices)
-    close = difflib.get_close_matches(str(name).lower(), choices, n=1)
-    return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(choices)}."
+    by_lower = {choice.lower(): choice for choice in choices}
+    close = difflib.get_close_matches(str(name).lower(), by_lower, n=1)
+    return f"Did you mean '{by_lower[close[0]]}'?" if close else f"Choose from: {', '.join(by_lower.values())}."
 
 
-def refuse_all(problems: Sequence[str]) -> None:
+def refuse_all(problems: Sequence[str], most: int = MAX_LISTED) -> None:
     """Raise one error for all of `problems`, if there are any, so that one pass can mend them."""
     if len(problems) == 1:
         raise InputError(problems[0])
     if problems:
-        more = [f"... and {len(problems) - MAX_LISTED} more"] if len(problems) > MAX_LISTED else []
-        raise InputError("\n  ".join([f"{len(problems)} problems:", *problems[:MAX_LISTED], *more]))
+        more = [f"... and {len(problems) - most} more"] if len(problems) > most else []
+        raise InputError("\n  ".join([f"{len(problems)} problems:", *problems[:most], *more]))
+
+
+@contextlib.contextmanager
+def gathering(problems: list[str]) -> Iterator[None]:
+    """Add a complaint about input to `problems`, and go on after the block."""
+    try:
+        yield
+    except LimitError:
+        raise
+    except InputError as error:
+        problems.append(str(error))
+
+
+def each(read: Callable[[T], U], items: Iterable[T]) -> list[U]:
+    """`read` applied to every item, with all the failures reported together."""
+    results: list[U] = []
+    problems: list[str] = []
+    for item in items:
+        with gathering(problems):
+            results.append(read(item))
+    refuse_all(problems)
+    return results
 
 
 def describe(error: "ValidationError") -> str:

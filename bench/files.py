@@ -1,6 +1,7 @@
 """Reading users' files with errors that name them, and writing ours whole or not at all."""
 
 import contextlib
+import csv
 import json
 import os
 import uuid
@@ -10,7 +11,8 @@ from typing import Any
 
 import yaml
 
-from bench.errors import InputError
+from bench.errors import InputError, LimitError
+from bench.limits import MAX_NESTING, MAX_YAML_VALUES, check_size, within
 
 
 @contextlib.contextmanager
@@ -22,34 +24,61 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         raise InputError(f"{path}: cannot be read as {kind}: {error.strerror or error}.") from None
     except UnicodeError:
         raise InputError(f"{path}: is not UTF-8 text. Save it as UTF-8.") from None
-    except (ValueError, SyntaxError, RecursionError, yaml.YAMLError) as error:
+    except RecursionError:
+        raise LimitError(f"{path}: is nested too deeply for {kind}. Check that it is the right file.") from None
+    except (ValueError, OverflowError, SyntaxError, csv.Error, yaml.YAMLError) as error:
         raise InputError(f"{path}: is not valid {kind}: {' '.join(str(error).split())}") from None
 
 
-def read_text(path: Path) -> str:
+def read_bytes(path: Path, kind: str) -> bytes:
+    """`kind` decides the limit on its size."""
+    with reading(path, kind):
+        check_size(path, kind)
+        return path.read_bytes()
+
+
+def read_text(path: Path, kind: str) -> str:
     with reading(path, "text"):
-        return path.read_text(encoding="utf-8-sig")
+        return read_bytes(path, kind).decode("utf-8-sig")
 
 
 def read_json(path: Path) -> Any:
     with reading(path, "JSON"):
-        return json.loads(path.read_bytes())
+        return json.loads(read_bytes(path, "JSON"))
 
 
 class _UniqueKeyLoader(yaml.SafeLoader):
     """PyYAML lets a repeated key replace the first without a word."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        names = [key.value for key, _ in node.value]
-        for index, (key, _) in enumerate(node.value):
-            if key.value in names[:index]:
+        firsts: dict[str, yaml.Node] = {}
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and firsts.setdefault(key.value, key) is not key:
                 raise ValueError(f"'{key.value}' is given twice (line {key.start_mark.line + 1}). Keep one.")
         return super().construct_mapping(node, deep)
 
 
+def _check_yaml_extent(path: Path, content: bytes) -> None:
+    """A few lines of aliases can stand for billions of values."""
+    values, sizes = 0.0, dict[str | None, float]()
+    opened: list[tuple[str | None, float]] = []
+    for event in yaml.parse(content, yaml.SafeLoader):
+        values += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, values))
+            sizes[event.anchor] = float("inf")  # an alias inside its own anchor never ends
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = opened.pop()
+            sizes[anchor] = values - before
+        within(path, "levels of nesting", len(opened), MAX_NESTING)
+        within(path, "values", values, MAX_YAML_VALUES)
+
+
 def read_yaml(path: Path) -> Any:
     with reading(path, "YAML"):
-        return yaml.load(path.read_bytes(), _UniqueKeyLoader)
+        content = read_bytes(path, "YAML")
+        _check_yaml_extent(path, content)
+        return yaml.load(content, _UniqueKeyLoader)
 
 
 @contextlib.contextmanager
@@ -64,6 +93,15 @@ def atomic(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def check_outside(dataset: Path, folder: Path) -> None:
+    """Call this before writing to `folder` anything that is made from `dataset`."""
+    if folder.resolve().is_relative_to(dataset.resolve()):
+        raise InputError(
+            f"{folder}: lies inside the dataset {dataset}, and nothing is written there. "
+            "Give --out a folder outside it."
+        )
 
 
 def write_text(path: Path, text: str) -> None:

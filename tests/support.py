@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 from PIL import Image
 
 from bench.data.dataset import Frame
@@ -13,6 +14,7 @@ from bench.data.detections import Detections
 from bench.suite.catalogue import resolve_model, with_classes
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+needs_real_data = pytest.mark.skipif(not SHARED_DATA.exists(), reason="the real samples are not beside the checkout")
 
 
 def network(base, classes=1, seed=0, **slots):
@@ -110,6 +112,65 @@ def write_dataset(root, layout, splits, classes=("bird", "drone"), size=(160, 96
     return root
 
 
+def scene(seed, size=(320, 192), shot=0):
+    """A generated view. Another `shot` of it has other drones and noise."""
+    from bench.data import scenes
+
+    backdrop = scenes.backdrop(np.random.default_rng([99, seed]), *size)
+    return scenes.frame(np.random.default_rng([99, seed, shot]), backdrop)[0]
+
+
+def write_yolo(root, images, row="0 0.5 0.5 0.1 0.1"):
+    """`images` maps a path under `root` to a picture. Its label lies beside it."""
+    for name, image in images.items():
+        write((root / name).with_suffix(".txt"), row)
+        image.save(root / name, quality=92)
+    return root
+
+
+def write_video(path, pictures):
+    import av
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with av.open(path, "w") as container:
+        codec = "mpeg1video" if path.suffix.lower() == ".mpg" else "mpeg4"
+        stream = container.add_stream(codec, rate=25, width=pictures[0].width, height=pictures[0].height)
+        for picture in (*map(av.VideoFrame.from_image, pictures), None):
+            container.mux(stream.encode(picture))
+
+
+def audit(root, **choices):
+    """With its cache beside the dataset."""
+    from bench.audit.audit import audit_dataset
+    from bench.suite.choices import Choices
+
+    return audit_dataset(root, Choices(**choices), root.with_name(f"{root.name}-work"))
+
+
+def truth_as_results(dataset, split):
+    """A COCO results file's content that finds every target, and nothing else."""
+    ids = {index: number for number, index in dataset.categories.get(split, {}).items()}
+    return [
+        {"file_name": frame.path.name, "category_id": ids.get(label, label + 1), "bbox": box, "score": 0.9}
+        for frame in dataset.split(split).frames
+        for box, label in zip(frame.boxes[~frame.ignored].tolist(), frame.labels[~frame.ignored].tolist(), strict=True)
+    ]
+
+
+def assert_reads_as_written(root):
+    """As `write_dataset` wrote LABELS."""
+    from bench.data.read import read_dataset
+
+    dataset = read_dataset(root)
+    assert [name.lower() for name in dataset.classes] == ["bird", "drone"] and list(dataset.splits) == list(LABELS)
+    for split, images in LABELS.items():
+        for found, boxes in zip(dataset.splits[split].frames, images, strict=True):
+            assert (found.width, found.height) == (160, 96) and found.path.is_file()
+            np.testing.assert_allclose(np.c_[found.labels, found.boxes], np.reshape(boxes, (-1, 5)), atol=1e-9)
+    return dataset
+
+
+LAYOUTS = ["tib", "dut", "coco", "yolo"]
 LABELS = {
     "train": [[(1, 10, 20, 12, 8), (0, 50, 40, 30, 20)], [], [(1, 0, 0, 160, 96)]],
     "val": [[(1, 100, 50, 9, 7)]],

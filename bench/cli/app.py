@@ -23,6 +23,11 @@ Out = Annotated[Path, Option(metavar="DIR", help="Where results/, reports/ and w
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Classes = Annotated[int, Option(min=1, max=10_000, help="The number of classes.")]
+Folder = Annotated[Path, Argument(metavar="DIR", help="The dataset, as it was downloaded or exported.")]
+Read = Annotated[
+    list[str] | None,
+    Option(metavar="FIELD=VALUE", help="How to read the data: classes, video_frames, boxes_in or split."),
+]
 Size = Annotated[int, Option(help="The input's side in pixels, a multiple of 32.")]
 
 
@@ -36,6 +41,7 @@ def run(
     table: Annotated[list[str] | None, Option(help="Run only this table. May be repeated.")] = None,
     seeds: Annotated[int | None, Option(help="How many seeds to train.")] = None,
     set_: Annotated[list[str] | None, Option("--set", metavar="FIELD=VALUE", help="Change the recipe.")] = None,
+    read: Read = None,
     only: Annotated[list[str] | None, Option(metavar="STAGES", help="Of train,infer,score,cost,speed.")] = None,
     device: Device = "auto",
     jobs: Annotated[int | None, Option(help="Runs side by side. By default one a GPU, or one a core.")] = None,
@@ -51,10 +57,11 @@ def run(
     from bench.execute.plan import make_plan
     from bench.execute.progress import console
     from bench.store.records import Store
+    from bench.suite.choices import parse_choices
     from bench.suite.expand import load_suite, parse_overrides
 
     planned = make_plan(
-        load_suite(suite, parse_overrides(set_ or ()), seeds),
+        load_suite(suite, parse_overrides(set_ or ()), seeds, parse_choices(read or ())),
         Store.at(out),
         find_machine(device),
         data=data or (),
@@ -62,6 +69,7 @@ def run(
         only=only or (),
         jobs=jobs,
         smoke=smoke,
+        announce=show.aside,
     )
     if plan:
         show.plan(outlook(planned), json)
@@ -84,27 +92,65 @@ def report(suite: SuiteName, out: Out = Path(), json: Json = False) -> None:
 
 
 @app.command()
+def data(
+    folder: Folder,
+    out: Out = Path(),
+    read: Read = None,
+    size: Annotated[int, Option(min=32, max=16384, help="The input's side, for box sizes after resizing.")] = 640,
+    json: Json = False,
+) -> None:
+    """Audit a dataset: counts, box sizes, irregular labels, and leakage between its splits."""
+    from bench.audit.audit import audit_dataset
+    from bench.audit.page import write_page
+    from bench.audit.summary import summarise
+    from bench.cli import show
+    from bench.store.records import Store
+    from bench.suite.choices import choices_from, parse_choices
+
+    store = Store.at(out)
+    audit = audit_dataset(folder, choices_from(parse_choices(read or ())), store.work, show.aside)
+    summary = summarise(audit, size)
+    show.audit(summary, write_page(audit, summary, store), json)
+
+
+@app.command()
+def init(folder: Folder, out: Out = Path(), read: Read = None) -> None:
+    """Write a commented suite to start from, for a dataset."""
+    from bench.audit.audit import audit_dataset
+    from bench.audit.starter import starter_path, write_starter
+    from bench.audit.summary import summarise
+    from bench.cli import show
+    from bench.store.records import Store
+    from bench.suite.choices import choices_from, parse_choices
+
+    store, path = Store.at(out), starter_path(folder, out.expanduser())
+    audit = audit_dataset(folder, choices_from(parse_choices(read or ())), store.work, show.aside)
+    summary = summarise(audit, 640)
+    write_starter(audit, summary, path)
+    show.starter(summary, path)
+
+
+@app.command()
 def score(
     data: Annotated[Path, Option(metavar="DIR", help="The dataset.")],
     predictions: Annotated[Path, Option(metavar="FILE", help="A COCO results file.")],
-    split: Annotated[str, Option(help="train, val or test.")] = "test",
-    max_detections: Annotated[int, Option(min=1, help="The cap for each image and class.")] = 300,
+    split: Annotated[str, Option(help="train, val or test; or all, where the folder has no splits.")] = "test",
+    max_detections: Annotated[
+        int | None, Option(min=1, help="The cap for each image and class: 300. On VisDrone, for each image: 500.")
+    ] = None,
     first_category: Annotated[int | None, Option(help="The file's id for the first class, such as 0 or 1.")] = None,
+    read: Read = None,
+    out: Out = Path(),
     json: Json = False,
 ) -> None:
     """Score any detector's COCO results file."""
     from bench.cli import show
-    from bench.data.predictions import read_predictions
-    from bench.data.read import read_dataset
-    from bench.measure import accuracy
+    from bench.execute.imported import open_for_scoring, score_file
+    from bench.store.records import Store
+    from bench.suite.choices import choices_from, parse_choices
 
-    dataset = read_dataset(data)
-    for cause, count in dataset.irregularities.items():
-        print(f"{data}: {cause}: {count}", file=sys.stderr)
-    found = read_predictions(predictions, dataset, split, first_category)
-    metrics, _ = accuracy.score(dataset.split(split), len(dataset.classes), found, max_detections)
-    counts = {"images": len(dataset.split(split)), "targets": dataset.split(split).targets, "detections": len(found)}
-    show.figures(metrics.model_dump(exclude={"precision", "recall"}) | counts, json)
+    dataset = open_for_scoring(data, choices_from(parse_choices(read or ())), Store.at(out).work, split, show.aside)
+    show.figures(score_file(predictions, dataset, split, max_detections, first_category), json)
 
 
 @app.command()

@@ -1,11 +1,15 @@
-"""Printing on standard output: text for people, or one JSON object."""
+"""Printing: text for people, or one JSON object."""
 
 import dataclasses
 import json
+import shlex
+import sys
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from bench.audit.summary import BoxSizes, Summary
     from bench.execute.estimate import Outlook
     from bench.report.write import Report
     from bench.store.records import Cost, Hardware, Latency
@@ -27,6 +31,55 @@ def _text(value: Any) -> str:
     if isinstance(value, list):
         return ", ".join(value) or "none"
     return "undefined" if value is None else f"{value:,.2f}" if isinstance(value, float) else f"{value:,}"
+
+
+def aside(line: str) -> None:
+    """On standard error, so that JSON stays alone on standard output."""
+    print(line, file=sys.stderr)
+
+
+def audit(summary: "Summary", page: Path, as_json: bool) -> None:
+    if as_json:
+        return _json(summary.model_dump() | {"page": str(page)})
+    frame = ", most often {}x{}".format(*summary.frame) if summary.frame else ""
+    print(f"{summary.name}: {summary.layout} labels{frame}. Classes: {_text(summary.classes)}.")
+    if summary.footage:
+        print("Videos: {videos:,}, with {frames:,} frames and {boxes:,} boxes in all.".format(**summary.footage))
+    rows: list[Sequence[str]] = [("", "images", "empty", "boxes", "groups", "similarity to train: median", "highest")]
+    for name, split in summary.splits.items():
+        near = split.nearest_training
+        counts = map(_text, (split.images, split.empty_images, split.boxes, split.groups))
+        rows.append(
+            (name + " (made)" * split.made, *counts, *(map(_text, (near.median, near.max)) if near else ("", "")))
+        )
+    print()
+    _grid(rows if summary.nearest else [row[:5] for row in rows])
+    if summary.groups_from:
+        print(f"Groups come from {summary.groups_from}.")
+    _box_sizes({"as labelled": summary.box_sizes, f"at {summary.input_size} px": summary.resized_box_sizes})
+    print("" if summary.findings else "\nNo findings.")
+    for finding in summary.findings:
+        print(f"{finding.severity} ({finding.kind}): {finding.message}")
+        if finding.files:
+            print(f"    such as {finding.files[0]}")
+    print(f"\nPictures, and every file by name: {page}")
+
+
+def _box_sizes(sizes: "Mapping[str, BoxSizes | None]") -> None:
+    rows = [
+        (name, f"{s.median:.1f} px", *(f"{share:.0f}%" for share in (s.under_8, s.under_16, s.under_32)))
+        for name, s in sizes.items()
+        if s
+    ]
+    if rows:
+        print()
+        _grid([("boxes", "median", "under 8 px", "under 16", "under 32"), *rows])
+
+
+def starter(summary: "Summary", path: Path) -> None:
+    for finding in summary.findings:
+        aside(f"{finding.severity}: {finding.message}")
+    print(f"Wrote {path}. Next:\n  bench run --suite {shlex.quote(str(path))} --plan")
 
 
 def figures(values: Mapping[str, Any], as_json: bool) -> None:

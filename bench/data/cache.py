@@ -1,5 +1,6 @@
-"""Images decoded once into one uint8 file, which every run maps into memory."""
+"""Images decoded once into one uint8 file, from which every run maps what it needs."""
 
+import mmap
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -10,18 +11,11 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from bench.data.dataset import Frame, Split
-from bench.data.images import Pixels, decode, stretch
-from bench.data.labels import each
-from bench.errors import InputError
+from bench.data.dataset import Split
+from bench.data.images import Pixels, decode_frame, stretch
+from bench.errors import InputError, each
 from bench.files import atomic
-
-
-def decode_frame(frame: Frame) -> Pixels:
-    image = decode(frame.path)
-    if image.shape[:2] != (frame.height, frame.width):
-        raise InputError(f"{frame.path}: decodes to another size than its header gives. Save it again.")
-    return image
+from bench.threads import thread_count
 
 
 @dataclass(frozen=True)
@@ -44,10 +38,6 @@ class ImageCache:
     def _offsets(self) -> NDArray[np.int64]:
         return np.concatenate([[0], np.prod(self._shapes, axis=1).cumsum()])
 
-    @cached_property
-    def _pixels(self) -> Pixels:
-        return np.asarray(np.memmap(self.path, dtype=np.uint8, mode="r"))
-
     @property
     def missing_bytes(self) -> int:
         """The disk that `build` would take."""
@@ -55,7 +45,12 @@ class ImageCache:
         return 0 if self.path.exists() and self.path.stat().st_size == size else size
 
     def __getitem__(self, index: int) -> Pixels:
-        return self._pixels[self._offsets[index] : self._offsets[index + 1]].reshape(self._shapes[index])
+        """Mapped only while the result lives: one map of the whole file would keep every page that was ever read."""
+        start, end = self._offsets[index : index + 2].tolist()
+        lead = start % mmap.ALLOCATIONGRANULARITY
+        with self.path.open("rb", buffering=0) as file:
+            window = mmap.mmap(file.fileno(), lead + end - start, access=mmap.ACCESS_READ, offset=start - lead)
+        return np.frombuffer(window, dtype=np.uint8, offset=lead).reshape(self._shapes[index])
 
     def build(self) -> None:
         """Write the file if it is not there, naming every image that cannot be decoded."""
@@ -68,7 +63,7 @@ class ImageCache:
                     f"{self.folder}: the image cache needs {self.missing_bytes / 1e9:.1f} GB, more than is free. "
                     "Make room, or give --out a folder on a larger disk."
                 )
-            with atomic(self.path) as draft, ThreadPoolExecutor() as pool:
+            with atomic(self.path) as draft, ThreadPoolExecutor(thread_count()) as pool:
                 draft.touch()
                 writes = [pool.submit(self._write, draft, index) for index in range(len(self.split))]
                 each(lambda write: write.result(), writes)

@@ -6,19 +6,51 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.data.dataset import Frame
 from bench.errors import InputError
+from bench.files import read_bytes
 
 Pixels = NDArray[np.uint8]
 FILL = 114  # the grey that pads an image
+GREY_FLAGS = {
+    1: cv2.IMREAD_GRAYSCALE,
+    2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
+    4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
+    8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
+}
 
 
 def decode(path: Path) -> Pixels:
     """(H, W, 3) RGB, turned as EXIF says. Grey is repeated, 16 bits are scaled to 8, and alpha is dropped."""
-    data = np.fromfile(path, dtype=np.uint8)
-    image = cv2.imdecode(data, cv2.IMREAD_COLOR) if data.size else None
+    image = _decoded(path, read_bytes(path, "an image"), cv2.IMREAD_COLOR)
+    return np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB), dtype=np.uint8)
+
+
+def decode_frame(frame: Frame) -> Pixels:
+    return _checked(frame, decode(frame.path), 1)
+
+
+def decode_grey(frame: Frame, content: bytes, least_side: int) -> Pixels:
+    """(h, w), from the file's `content`. A JPEG comes at the cheapest scale that keeps its sides to `least_side`."""
+    is_jpeg = content.startswith(b"\xff\xd8")
+    step = next((n for n in (8, 4, 2) if is_jpeg and min(frame.width, frame.height) >= n * least_side), 1)
+    return _checked(frame, _decoded(frame.path, content, GREY_FLAGS[step]), step)
+
+
+def _decoded(path: Path, content: bytes, flags: int) -> Pixels:
+    try:
+        image = cv2.imdecode(np.frombuffer(content, dtype=np.uint8), flags)
+    except cv2.error:
+        image = None
     if image is None:
         raise InputError(f"{path}: the image is damaged or cut short. Replace it, or remove it and its labels.")
-    return np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB), dtype=np.uint8)
+    return np.asarray(image, dtype=np.uint8)
+
+
+def _checked(frame: Frame, image: Pixels, step: int) -> Pixels:
+    if image.shape[:2] != (-(-frame.height // step), -(-frame.width // step)):
+        raise InputError(f"{frame.path}: decodes to another size than its header gives. Save it again.")
+    return image
 
 
 def stretch(image: Pixels, side: int) -> Pixels:

@@ -1,21 +1,17 @@
-"""Labels as a reader found them, and the rules that turn them into a `Dataset` for every format alike."""
+"""Labels as a reader found them, before any rule is applied."""
 
-import math
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-import numpy as np
-from PIL import ExifTags, Image
-
-from bench.data.dataset import Dataset, Frame, Split
-from bench.errors import InputError, refuse_all
-from bench.files import reading
+from bench.data.dataset import Footage
+from bench.data.irregularities import Irregularities
+from bench.data.names import fields
+from bench.files import read_text, reading
+from bench.suite.choices import Choices
 
 T = TypeVar("T")
-U = TypeVar("U")
 
 
 class Box(NamedTuple):
@@ -35,102 +31,56 @@ class Labelled:
     source: Path  # the file to name in an error
     size: tuple[int, int] | None = None  # as the labels declare it
     relative: bool = False  # the boxes are fractions of the image
+    absent: bool = False  # there is no image file. Scoring needs none
     group: str | None = None
     coco_id: int | None = None
+    regions: Sequence[Box] | None = None
+    video: Path | None = None
 
 
 @dataclass(frozen=True)
 class Reading:
-    splits: dict[str, list[Labelled]]
+    layout: str
+    splits: Mapping[str, Sequence[Labelled]]
     classes: Sequence[str] | None = None  # None: the names that occur, in alphabetical order
-    category_ids: Sequence[int] | None = None
-    irregularities: Counter[str] = field(default_factory=Counter)
+    categories: Mapping[str, Mapping[int, str]] = field(default_factory=dict)  # by split, where the format has ids
+    footage: Footage | None = None
 
 
-def each(read: Callable[[T], U], items: Iterable[T]) -> list[U]:
-    """`read` applied to every item, with all the failures reported together."""
-    results, problems = [], []
-    for item in items:
-        try:
-            results.append(read(item))
-        except InputError as error:
-            problems.append(str(error))
-    refuse_all(problems)
-    return results
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    """What all the steps of reading one dataset share."""
+
+    root: Path
+    choices: Choices
+    work: Path  # for the frames of videos
+    irregularities: Irregularities = field(default_factory=Irregularities)
+    unreadable: list[str] = field(default_factory=list)  # a message for each file
 
 
-def each_split(read: Callable[[T], U], splits: Mapping[str, Sequence[T]]) -> dict[str, list[U]]:
-    """`each` over all the splits at once, so that one error names the failures of every split."""
-    results = iter(each(read, [item for items in splits.values() for item in items]))
-    return {name: [next(results) for _ in items] for name, items in splits.items()}
+def read_rows(path: Path, kind: str, parse: Callable[[list[str]], T]) -> list[T]:
+    """`parse` of the fields of each line that has any. A ValueError is laid at its line."""
+    rows = []
+    for number, line in enumerate(read_text(path, "a label file").splitlines(), start=1):
+        if row := fields(line):
+            try:
+                rows.append(parse(row))
+            except (ValueError, OverflowError):
+                with reading(path, f"{kind} at line {number}"):
+                    raise
+    return rows
 
 
-def image_size(path: Path) -> tuple[int, int]:
-    """(width, height) after EXIF rotation, from the header alone."""
+def first_row(path: Path) -> list[str]:
+    """Enough of a text file to tell its format by."""
     try:
-        with reading(path, "an image"), Image.open(path) as image:
-            # The base method: PNG's own decodes the whole image to look for late metadata.
-            turned = Image.Image.getexif(image).get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-            return (image.height, image.width) if turned and image.format != "TIFF" else image.size
-    except Image.DecompressionBombError as error:
-        raise InputError(f"{path}: {error}") from None
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            return next(filter(None, map(fields, file.read(4096).splitlines())), [])
+    except OSError:
+        return []
 
 
-def assemble(root: Path, found: Reading) -> Dataset:
-    """Apply the rules for irregular labels, and count each use."""
-    counts = found.irregularities
-    classes = found.classes
-    if classes is None:
-        names = {box.name for items in found.splits.values() for item in items for box in item.boxes or ()}
-        classes = list({name.casefold(): name for name in sorted(names, key=lambda n: (n.casefold(), n))}.values())
-    index = {name.casefold(): number for number, name in enumerate(classes)}
-    if len(index) < len(classes):
-        raise InputError(f"{root}: two classes have the same name, in {list(classes)}. Merge or rename them.")
-
-    homes: dict[Path, str] = {}
-    for split, items in found.splits.items():
-        for item in items:
-            if (home := homes.setdefault(item.image, split)) != split and item.image.exists():
-                raise InputError(f"{item.image}: is in both the {home} and the {split} split. It belongs to one.")
-
-    def frame(item: Labelled) -> Frame:
-        # Scoring needs no pixels, so declared sizes may stand in for images that are not there.
-        width, height = item.size if item.size and not item.image.exists() else image_size(item.image)
-        if item.size not in (None, (width, height)):
-            raise InputError(
-                f"{item.source}: gives {item.image.name} the size {item.size}, but the image is {(width, height)}. "
-                "Correct the size, and scale the boxes if the image was resized."
-            )
-        counts["images without labels, kept as empty"] += item.boxes is None
-        kept = []
-        for box in item.boxes or ():
-            x, y = (width, height) if item.relative else (1, 1)
-            box = box._replace(left=box.left * x, top=box.top * y, width=box.width * x, height=box.height * y)
-            if not all(map(math.isfinite, box[1:5])):
-                raise InputError(f"{item.source}: a box of {item.image.name} is not four finite numbers.")
-            if box.width <= 0 or box.height <= 0:
-                counts["boxes inverted or with no area, dropped"] += 1
-            elif not (-box.width < box.left < width and -box.height < box.top < height):
-                counts["boxes outside their image, dropped"] += 1
-            else:
-                counts["crowd or difficult boxes, ignored"] += box.ignored
-                kept.append(box)
-        return Frame(
-            path=item.image,
-            width=width,
-            height=height,
-            boxes=np.array([box[1:5] for box in kept], dtype=np.float64).reshape(-1, 4),
-            labels=np.array([index[box.name.casefold()] for box in kept], dtype=np.int64),
-            ignored=np.array([box.ignored for box in kept], dtype=bool),
-            areas=np.array([b.width * b.height if b.area is None else b.area for b in kept], dtype=np.float64),
-            group=item.group,
-            coco_id=item.coco_id,
-        )
-
-    return Dataset(
-        root=root,
-        classes=tuple(classes),
-        splits={name: Split(tuple(frames)) for name, frames in each_split(frame, found.splits).items() if frames},
-        category_ids=None if found.category_ids is None else tuple(found.category_ids),
-        irregularities=dict(+counts),
-    )
+def whole_number(text: str) -> int:
+    if not float(text).is_integer():
+        raise ValueError(f"'{text}' must be a whole number.")
+    return int(float(text))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bench.data.dataset import Dataset, Frame, Split
+from bench.data.dataset import Dataset, Split
 from bench.errors import InputError
 
 
@@ -21,21 +21,10 @@ def with_test_split_of(trained: Dataset, other: Dataset) -> Dataset:
     names = matched_classes(trained, other).values()
     indices = np.array([-1 if name is None else trained.classes.index(name) for name in names], dtype=np.int64)
 
-    def relabelled(frame: Frame) -> Frame:
-        kept = indices[frame.labels] >= 0
-        columns = {name: getattr(frame, name)[kept] for name in ("boxes", "ignored", "areas")}
-        return replace(frame, labels=indices[frame.labels[kept]], **columns)
-
-    test = Split(tuple(map(relabelled, other.split("test").frames)))
+    test = Split(tuple(frame.relabelled(indices) for frame in other.split("test").frames))
     if not test.targets:
         raise InputError(
             f"{other.root}: its test split has no box of a class that {trained.root.name} has "
             f"({', '.join(trained.classes)}). Its classes: {', '.join(other.classes)}. Train on it instead."
         )
     return replace(trained, splits={**trained.splits, "test": test})
-
-
-def seen_images(trained: Dataset, other: Dataset) -> int:
-    """How many test images of `other` are, byte for byte, training or validation images of `trained`."""
-    seen = {digest for name in ("train", "val") for digest in trained.split(name).image_digests}
-    return sum(digest in seen for digest in other.split("test").image_digests)

@@ -82,7 +82,7 @@ def outlook(plan: Plan) -> Outlook:
 
 def _earlier(plan: Plan, run: Run, stage: Stage, any_seed: bool = False) -> list[str]:
     """The keys that this run's row had for `stage` when the suite last ran."""
-    if plan.previous is None or plan.previous.smoke or plan.lock.smoke:
+    if plan.previous is None:
         return []
     rows = [row for row in plan.previous.rows if (row.name, row.setting.data, row.setting.test_on) == run.row.identity]
     return [getattr(old, stage) for row in rows for old in row.runs if any_seed or old.seed == run.seed]

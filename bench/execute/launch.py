@@ -2,20 +2,18 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from rich.console import Console
 
-from bench.data.cache import decode_frame
-from bench.data.labels import each
 from bench.errors import InputError
 from bench.execute.estimate import work
-from bench.execute.jobs import PREDICTED_SPLITS, Run
+from bench.execute.jobs import Run
 from bench.execute.plan import Plan
 from bench.execute.pool import Pool
 from bench.execute.progress import shown
 from bench.execute.worker import Task
+from bench.files import write_text
 from bench.store.lock import lock_path
 
 
@@ -38,8 +36,8 @@ def launch(plan: Plan, output: Console) -> list[str]:
     pending = [run for run in plan.runs if plan.todo(run)]
     failures: list[str] = []
     try:
-        _prepare_images(plan, pending, output)
-        plan.lock.write(lock_path(plan.store, plan.lock.suite))
+        _fill_caches(plan, pending, output)
+        _record(plan)
         _probe(plan, output, failures)
         tasks = [
             Task(run.name, "carry_out", (run, plan.stages), run.log, 1 + work(run, plan.todo(run))) for run in pending
@@ -54,22 +52,19 @@ def launch(plan: Plan, output: Console) -> list[str]:
     return failures
 
 
-def _prepare_images(plan: Plan, pending: Sequence[Run], output: Console) -> None:
-    """Fill the cache, and find a damaged validation or test image now and not after hours of training."""
-    pending = [run for run in pending if plan.todo(run) != ["score"]]
-    if not pending:
-        return
-    settings = [row.setting for row in plan.lock.rows]
-    read = [facts for s in settings for facts in (s.dataset, s.transfer and s.transfer.dataset) if facts]
-    for line in dict.fromkeys(f"{f.name}: {cause}: {count}" for f in read for cause, count in f.irregularities.items()):
-        output.print(line)
-    output.print("Decoding images")
-    splits = {run.dataset.split(name) for run in pending for name in PREDICTED_SPLITS}
-    frames = {frame.path: frame for split in splits for frame in split.frames}
+def _record(plan: Plan) -> None:
+    for key, lists in plan.lists.items():
+        for split, text in lists.items():
+            write_text(plan.store.lists(key) / f"{split}.txt", text)
+    plan.lock.write(lock_path(plan.store, plan.lock.suite))
+
+
+def _fill_caches(plan: Plan, pending: Sequence[Run], output: Console) -> None:
     caches = {cache.path: cache for cache in (run.image_cache for run in pending if "train" in plan.todo(run))}
-    with ThreadPoolExecutor() as threads:
-        checks: list[Future[Any]] = [threads.submit(lambda f: decode_frame(f).shape, frames[p]) for p in sorted(frames)]
-        each(lambda check: check.result(), [*checks, *(threads.submit(cache.build) for cache in caches.values())])
+    for cache in caches.values():
+        if cache.missing_bytes:
+            output.print(f"Decoding {len(cache.split):,} training images")
+            cache.build()
 
 
 def _probe(plan: Plan, output: Console, failures: list[str]) -> None:

@@ -35,7 +35,7 @@ class Occasion:
     def finished(self) -> list[tuple[LockedRow, dict[str, Any], dict[str, Any]]]:
         """Each row that the suite last ran, with the settings of its training and its inference."""
         found = []
-        for row in self.previous.rows if self.previous and not self.previous.smoke else ():
+        for row in self.previous.rows if self.previous else ():
             records = ((self.store.get(TrainRecord, r.train), self.store.get(InferRecord, r.infer)) for r in row.runs)
             found += [(row, train.settings, infer.settings) for train, infer in records if train and infer][:1]
         return found
@@ -132,7 +132,7 @@ class RowWork:
     def _earlier_runs(self) -> list[RunKeys]:
         """Without the data no key can be worked out, so earlier runs are known by their settings."""
         row, method = self.row, self.row.method
-        for old, train, infer in self.occasion.finished if self.source.facts and not self.occasion.smoke else ():
+        for old, train, infer in self.occasion.finished if self.source.facts else ():
             recipe = method.recipe.model_dump()
             if method.recipe.precision == "auto":
                 recipe["precision"] = train["precision"]

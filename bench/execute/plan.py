@@ -1,7 +1,7 @@
 """A suite, its data and this machine -> the jobs that its tables need, and its lock file."""
 
 import uuid
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -33,7 +33,8 @@ class Plan:
     timings: Sequence[Timing]
     jobs: int | None
     lock: Lock
-    previous: Lock | None
+    previous: Lock | None  # the suite's last lock, unless it or this is of a smoke test
+    lists: Mapping[str, Mapping[str, str]]  # of the splits that were made
 
     @cached_property
     def _trainers(self) -> dict[str, Run]:
@@ -66,6 +67,7 @@ def make_plan(
     only: str | Collection[str] = (),
     jobs: int | None = None,
     smoke: bool = False,
+    announce: Callable[[str], None] = lambda line: None,
 ) -> Plan:
     """`data` is the values of `--data`. `tables` and `only` are names, apart or joined by commas; none means all."""
     tables, only = _names(tables), _names(only)
@@ -77,10 +79,10 @@ def make_plan(
     stages = [stage for stage in STAGES if not only or stage in only]
     chosen = [table for table in suite.tables if not tables or table.name in tables]
     to_run = [row for table in chosen for row in table.rows if {"train", "infer", "score"} & set(stages)]
-    previous = find_lock(store, suite.name)
-    sources = open_sources(
-        suite, given_folders(suite, data), store, to_run=to_run, previous=None if smoke else previous
-    )
+    last = find_lock(store, suite.name)
+    previous = None if smoke or (last and last.smoke) else last
+    folders = given_folders(suite, data)
+    sources = open_sources(suite, folders, store, to_run=to_run, previous=previous, announce=announce)
     if smoke:
         sources = {
             pair: replace(s, dataset=s.dataset and s.dataset.sample(SMOKE_FRAMES)) for pair, s in sources.items()
@@ -91,8 +93,11 @@ def make_plan(
     def work_of(table: Table) -> list[RowWork]:
         paper = table.published.paper if table.published else None
         beside = table.published.rows if table.published else [None] * len(table.rows)
-        pairs = zip(table.rows, beside, strict=True)
-        return [RowWork(occasion, row, sources[row.data, row.test_on], paper, published) for row, published in pairs]
+        found = [sources[row.data, row.test_on] for row in table.rows]
+        return [
+            RowWork(occasion, row.on_visdrone() if source.is_visdrone else row, source, paper, published)
+            for row, source, published in zip(table.rows, found, beside, strict=True)
+        ]
 
     work = {table.name: work_of(table) for table in suite.tables}
     rows = [row for table in chosen for row in work[table.name]]
@@ -102,7 +107,7 @@ def make_plan(
         if missing and missing[0] not in stages and set(missing) & set(stages):
             raise InputError(f"--only: {run.name} first needs its {missing[0]} stage. Add it, or leave --only out.")
     # A smoke test never takes the place of real results.
-    name = f"{suite.name}-smoke" if smoke and previous and _has_results(previous, store) else suite.name
+    name = f"{suite.name}-smoke" if smoke and last and _has_results(last, store) else suite.name
     return Plan(
         store=store,
         machine=machine,
@@ -114,6 +119,7 @@ def make_plan(
         jobs=jobs,
         lock=Lock(suite=name, smoke=smoke, tables=[_locked(table, work[table.name]) for table in suite.tables]),
         previous=previous,
+        lists={key: lists for source in sources.values() for key, lists in source.lists.items()},
     )
 
 

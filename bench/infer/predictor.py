@@ -8,10 +8,9 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from bench.data.cache import decode_frame
 from bench.data.dataset import Frame, Split
 from bench.data.detections import Detections
-from bench.data.images import FILL, Pixels, rescale, stretch
+from bench.data.images import FILL, Pixels, decode_frame, rescale, stretch
 from bench.infer.merge import merge
 from bench.infer.tiling import levels, tile_count
 from bench.networks import loader_workers, to_input

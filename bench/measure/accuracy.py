@@ -7,8 +7,9 @@ import numpy as np
 
 from bench.data.dataset import Split
 from bench.data.detections import Detections
-from bench.measure.matching import Floats, Truth, coco_rankings, f1, overlaps, precision_recall, ranked
+from bench.measure.matching import Floats, Truth, admitted, coco_rankings, f1, overlaps, precision_recall, ranked
 from bench.measure.ultralytics_rules import paper_scores
+from bench.measure.visdrone_rules import toolkit_scores
 from bench.store.records import Metrics
 
 SCORER_VERSION = 1
@@ -40,7 +41,7 @@ def _mean(cells: Floats) -> float | None:
 
 
 def coco_curves(split: Split, classes: int, detections: Detections, cap: int) -> CocoCurves:
-    truth = Truth.of(split)
+    truth, detections = Truth.of(split), admitted(split, detections, cap)
     reference = hotcoco.COCO.from_arrays(
         images=[{"id": i + 1, "width": f.width, "height": f.height} for i, f in enumerate(split.frames)],
         categories=[{"id": label + 1, "name": str(label)} for label in range(classes)],
@@ -62,7 +63,7 @@ def coco_curves(split: Split, classes: int, detections: Detections, cap: int) ->
 
 def best_threshold(split: Split, detections: Detections, cap: int) -> float:
     """The score with the best F1 at IoU 0.5, as a mean over classes; 0 where nothing is ever found."""
-    truth, detections = Truth.of(split), ranked(detections, cap)
+    truth, detections = Truth.of(split), ranked(admitted(split, detections, cap), cap)
     rankings = coco_rankings(truth, detections, overlaps(truth, detections))
     candidates = np.unique(np.concatenate([[], *(ranking.scores[ranking.hits] for ranking in rankings)]))
     if not len(candidates):
@@ -80,10 +81,13 @@ def score(
     for index, size in enumerate(("small", "medium", "large"), start=1):
         figures[f"ap_{size}"] = _mean(curves.precision[..., index])
     if split.targets:
-        truth, detections = Truth.of(split), ranked(detections, cap)
+        truth, detections = Truth.of(split), ranked(admitted(split, detections, cap), cap)
         pairs = overlaps(truth, detections)
         for name, value in paper_scores(truth, detections, pairs)._asdict().items():
             figures[f"{name}_ultralytics"] = 100 * value
+        if split.is_visdrone:
+            ap, ap50 = toolkit_scores(truth, detections, pairs)
+            figures |= {"ap_visdrone": 100 * ap, "ap50_visdrone": 100 * ap50}
         if threshold is not None:
             precision, recall = precision_recall(coco_rankings(truth, detections, pairs), np.array([threshold]))
             figures |= {"precision": _mean(precision), "recall": _mean(recall)}

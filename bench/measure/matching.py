@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from bench.data.dataset import Split
 from bench.data.detections import Detections
+from bench.data.regions import in_regions
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
@@ -35,6 +36,9 @@ class Overlaps(NamedTuple):
     target: Indices
     iou: Floats  # against an ignored box, the share of the detection that lies inside it
 
+    def where(self, kept: NDArray[np.bool_]) -> "Overlaps":
+        return Overlaps(self.detection[kept], self.target[kept], self.iou[kept])
+
 
 class Ranking(NamedTuple):
     """One class's detections, best first."""
@@ -44,15 +48,27 @@ class Ranking(NamedTuple):
     targets: int
 
 
-def ranked(detections: Detections, cap: int) -> Detections:
+def ranked(detections: Detections, cap: int, per_class: bool = True) -> Detections:
     """Best first, ties in frame order, and at most `cap` for each frame and class: COCO's order and cap."""
     detections = detections[np.lexsort((detections.frames, -detections.scores))]
-    cells = detections.frames * (detections.labels.max(initial=0) + 1) + detections.labels
+    cells = detections.frames * (detections.labels.max(initial=0) + 1) + detections.labels * per_class
     if np.bincount(cells).max(initial=0) <= cap:
         return detections
     order = np.argsort(cells, kind="stable")
     place = np.arange(len(order)) - np.searchsorted(cells[order], cells[order])
     return detections[np.sort(order[place < cap])]
+
+
+def admitted(split: Split, detections: Detections, cap: int) -> Detections:
+    """Those that are scored. VisDrone drops the ones in its ignored regions, and its cap is over all classes."""
+    if not split.is_visdrone:
+        return detections
+    kept, order = np.ones(len(detections), dtype=bool), np.argsort(detections.frames, kind="stable")
+    starts = np.searchsorted(detections.frames[order], np.arange(1, len(split)))
+    for frame, rows in zip(split.frames, np.split(order, starts), strict=True):
+        if frame.regions is not None:
+            kept[rows] = ~in_regions(detections.boxes[rows], frame.regions, frame.width, frame.height)
+    return ranked(detections[kept], cap, per_class=False)
 
 
 def overlaps(truth: Truth, detections: Detections) -> Overlaps:
@@ -80,8 +96,9 @@ def by_class(truth: Truth, detections: Detections, hits: NDArray[np.bool_]) -> I
         yield Ranking(detections.scores[rows], hits[rows], int(count))
 
 
-def coco_rankings(truth: Truth, detections: Detections, pairs: Overlaps) -> list[Ranking]:
-    """Hits at IoU 0.5 by COCO's rule: in order of score, a detection takes the best target that is still free."""
+def coco_rankings(truth: Truth, detections: Detections, pairs: Overlaps, iou: float = 0.5) -> list[Ranking]:
+    """Hits by COCO's rule: in order of score, a detection takes the best target that is still free."""
+    pairs = pairs.where(pairs.iou >= iou)
     hits, excused = np.zeros((2, len(detections)), dtype=bool)
     taken = truth.ignored.copy()
     order = np.lexsort((-pairs.target, -pairs.iou, pairs.detection))

@@ -21,8 +21,7 @@ class PaperScores(NamedTuple):
 
 def paper_scores(truth: Truth, detections: Detections, pairs: Overlaps) -> PaperScores:
     """`detections` are ranked, and the split has a target. These rules know nothing of ignored boxes."""
-    real = ~truth.ignored[pairs.target]
-    pairs = Overlaps(pairs.detection[real], pairs.target[real], pairs.iou[real])
+    pairs = pairs.where(~truth.ignored[pairs.target])
     # A detection has one try, at the target that it overlaps most. The best-scoring claim on a target wins.
     order = np.lexsort((-pairs.iou, pairs.detection))
     tries = order[np.unique(pairs.detection[order], return_index=True)[1]]

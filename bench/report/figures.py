@@ -1,4 +1,4 @@
-"""The figures of a table, in one colour-blind-safe style."""
+"""The figures of a table."""
 
 import textwrap
 from collections.abc import Callable
@@ -8,21 +8,8 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from bench.files import atomic
 from bench.report.rows import ResultRow, ResultTable
-
-# Okabe and Ito's palette.
-COLOURS = ("#000000", "#0072b2", "#e69f00", "#009e73", "#d55e00", "#56b4e9", "#cc79a7", "#999999")
-MARKERS = "osD^vPX"
-STYLE: dict[Any, Any] = {
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.axisbelow": True,
-    "grid.color": "#e6e6e6",
-    "pdf.fonttype": 42,
-    "text.parse_math": False,  # a dollar sign in a model's name is text
-}
+from bench.report.style import COLOURS, MARKERS, STYLE, save_figure
 
 
 def _figure(table: ResultTable, height: float) -> Figure:
@@ -84,12 +71,4 @@ def write_figures(table: ResultTable, folder: Path) -> None:
     """Write each figure that has something to show as PDF and PNG, and remove an earlier one that now has not."""
     with matplotlib.rc_context(STYLE):
         for name, draw in CHARTS.items():
-            figure = draw(table)
-            for suffix, metadata in (("png", {"Software": None}), ("pdf", {"CreationDate": None})):
-                path = folder / f"{table.name}.{name}.{suffix}"
-                if figure is None:
-                    path.unlink(missing_ok=True)
-                    continue
-                with atomic(path) as draft:
-                    figure.savefig(draft, dpi=160, metadata=metadata)
-                figure.set_layout_engine("none")  # laid out once, for both formats
+            save_figure(draw(table), folder, f"{table.name}.{name}")

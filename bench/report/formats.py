@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -46,12 +46,16 @@ class Sheet:
 
 
 def as_csv(sheet: Sheet) -> str:
+    return csv_text([list(sheet.records[0]), *(list(record.values()) for record in sheet.records)])
+
+
+def csv_text(lines: Iterable[Iterable[object]]) -> str:
     def cell(value: object) -> object:
         if isinstance(value, str) and value.startswith(("=", "+", "-", "@")):
             return f"'{value}"  # or a spreadsheet would run it as a formula
         return round(value, 6) if isinstance(value, float) else value
 
-    lines, text = [list(sheet.records[0]), *(list(record.values()) for record in sheet.records)], io.StringIO()
+    text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(cell, line) for line in lines)
     return text.getvalue()
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from bench.report.rows import ResultRow, ResultTable, changes_text
+from bench.store.lock import DatasetFacts
 
 SMOKE = "Smoke test: two training steps on a few images. These figures say nothing of the models."
 GAPS = "A dash marks a figure that is not measured, or whose run failed."
@@ -46,6 +47,7 @@ def _of_accuracy(table: ResultTable) -> Iterator[str]:
         yield f"Recipe {_recipe(shared)}, from scratch."
     yield from by_row(table, lambda row: row.setting.own_recipe and f"own recipe, {_recipe(row)}.", named=True)
     yield from by_row(table, _transfer)
+    yield from by_row(table, _preparation)
     if not table.smoke:
         yield from by_row(table, _scoring)
         yield "P and R are at the threshold with the best F1 on validation."
@@ -60,13 +62,35 @@ def _recipe(row: ResultRow) -> str:
 
 
 def _scoring(row: ResultRow) -> str | None:
-    tested = row.setting.transfer.dataset if row.setting.transfer else row.setting.dataset
+    tested = row.setting.tested
     if tested is None or "test" not in tested.images:
         return None
+    regions = ", outside VisDrone's ignored regions" * tested.is_visdrone
     return (
         f"Accuracy is in percent on {tested.images['test']} whole test frames by COCO's rules, with up to "
-        f"{row.setting.protocol['max_detections']} detections."
+        f"{row.setting.protocol['max_detections']} detections{regions}."
     )
+
+
+def _preparation(row: ResultRow) -> str:
+    """What was done to the data beyond reading it."""
+    trained, tested = row.setting.dataset, row.setting.tested
+    sentences = list(_prepared(trained))
+    if row.setting.transfer and tested:
+        sentences += [f"In {tested.name}: {sentence[0].lower()}{sentence[1:]}" for sentence in _prepared(tested)]
+    return " ".join(sentences)
+
+
+def _prepared(facts: DatasetFacts | None) -> Iterator[str]:
+    if facts and facts.footage_frames:
+        yield f"The {sum(facts.images.values()):,} frames are at even steps through {facts.footage_frames:,} of video."
+    if facts and facts.selection:
+        merged = {name: sources for name, sources in facts.selection.items() if sources != [name]}
+        names = (f"{name} ({' + '.join(merged[name])})" if name in merged else name for name in facts.selection)
+        yield f"Classes kept: {', '.join(names)}."
+    if facts and facts.made:
+        splits = f"{' and '.join(facts.made.splits)} split{'s were' if facts.made.splits[1:] else ' was'}"
+        yield f"The {splits} made by {facts.made.by}; the lists are in results/splits/{facts.made.lists}."
 
 
 def _transfer(row: ResultRow) -> str | None:
@@ -79,11 +103,15 @@ def _transfer(row: ResultRow) -> str | None:
 
 def _leak(row: ResultRow) -> str | None:
     trained, transfer = row.setting.dataset, row.setting.transfer
+    causes = []
     if transfer and transfer.seen_images:
-        return f"{transfer.seen_images} test images are also in the training data, which inflates accuracy."
+        causes.append(f"{transfer.seen_images} test images are also in the training data, or nearly so")
+    if trained and trained.near_duplicates:
+        held_out = sum(count for split, count in trained.images.items() if split != "train")
+        causes.append(f"{trained.near_duplicates} of {held_out} held-out images have a near-duplicate in another split")
     if trained and trained.shared_groups:
-        return f"{trained.shared_groups} scenes are in more than one split, which inflates accuracy."
-    return None
+        causes.append(f"{trained.shared_groups} scenes are in more than one split")
+    return f"{' and '.join(causes)}, which inflates accuracy." if causes else None
 
 
 def _frame(row: ResultRow) -> str | None:

@@ -101,7 +101,8 @@ class ResultTable:
         flat |= {"input_size": setting.protocol["input_size"], "tiles": cost and cost.tiles}
         flat |= {f"factor_{factor}": int(factor in row.factors) for factor in self.factors}
         flat |= {f"{name}_sd": row.metric(name).sd for name in MAIN_METRICS}
-        flat |= {name: row.metric(name).mean for name in Metrics.model_fields if name not in MAIN_METRICS}
+        metrics = Metrics.names(any(other.setting.tested and other.setting.tested.is_visdrone for other in self.rows))
+        flat |= {name: row.metric(name).mean for name in metrics if name not in MAIN_METRICS}
         flat["val_ap50"] = Spread(tuple(s.validation.ap50 for s in row.scores if s.validation.ap50 is not None)).mean
         flat |= {"gflops_thop": cost and cost.gflops_thop, "uncounted": cost and " ".join(cost.uncounted)}
         for name in ("forward_ms", "forward_p95_ms", "file_to_boxes_ms", "file_to_boxes_p95_ms"):
@@ -157,7 +158,7 @@ def _labels(row: LockedRow, smoke: bool) -> list[str]:
         "smoke": smoke,
         "measured": not smoke,
         "generated data": (trained and trained.generated) or (transfer and transfer.dataset.generated),
-        "leaking split": (trained and trained.shared_groups) or (transfer and transfer.seen_images),
+        "leaking split": setting.leaks,
         "narrow model": row.narrow,
         "reduced recipe": setting.reduced,
         "changed recipe": setting.recipe_changes and not (setting.reduced or setting.own_recipe),

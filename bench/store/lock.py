@@ -10,6 +10,12 @@ from bench.store.records import Document, Store, Stored
 SUFFIX = ".lock.json"
 
 
+class MadeSplits(Stored):
+    splits: list[str]
+    by: str
+    lists: str  # the key of their folder under results/splits
+
+
 class DatasetFacts(Stored):
     name: str  # of the folder that was read
     classes: list[str]
@@ -17,6 +23,16 @@ class DatasetFacts(Stored):
     generated: bool
     shared_groups: int  # scenes with frames in more than one split
     irregularities: dict[str, int]
+    layout: str = ""
+    groups_from: str | None = None
+    near_duplicates: int = 0  # validation and test images that have one in an earlier split
+    made: MadeSplits | None = None
+    selection: dict[str, list[str]] | None = None  # each class, and the labels' own classes that it is made of
+    footage_frames: int | None = None  # of the videos that the images were sampled from
+
+    @property
+    def is_visdrone(self) -> bool:
+        return self.layout == "VisDrone"
 
 
 class RunKeys(Stored):
@@ -31,7 +47,7 @@ class Transfer(Stored):
 
     dataset: DatasetFacts
     classes: dict[str, str | None]  # each of its classes, and the trained one that it is scored as
-    seen_images: int  # test images that the model also trained or validated on
+    seen_images: int  # test images that the model also trained or validated on, or on near-duplicates of
 
 
 class Setting(Stored):
@@ -48,6 +64,15 @@ class Setting(Stored):
     protocol: dict[str, Any]
     classes: int
     frame: tuple[int, int]
+
+    @property
+    def tested(self) -> DatasetFacts | None:
+        return self.transfer.dataset if self.transfer else self.dataset
+
+    @property
+    def leaks(self) -> bool:
+        within = self.dataset and (self.dataset.shared_groups or self.dataset.near_duplicates)
+        return bool(within or (self.transfer and self.transfer.seen_images))
 
 
 class PublishedFigure(Stored):

@@ -56,7 +56,7 @@ class Hardware(Stored):
 
 
 class Metrics(Stored):
-    """On 0-100. COCO's rules, and under `_ultralytics` those of EFPNet's paper."""
+    """On 0-100. COCO's rules, under `_ultralytics` those of EFPNet's paper, and under `_visdrone` its toolkit's."""
 
     ap: float | None
     ap50: float | None
@@ -71,6 +71,12 @@ class Metrics(Stored):
     ap50_ultralytics: float | None = None
     precision_ultralytics: float | None = None
     recall_ultralytics: float | None = None
+    ap_visdrone: float | None = None
+    ap50_visdrone: float | None = None
+
+    @classmethod
+    def names(cls, visdrone: bool) -> list[str]:
+        return [name for name in cls.model_fields if visdrone or not name.endswith("_visdrone")]
 
 
 class Validation(Stored):
@@ -201,6 +207,10 @@ class Store:
     @property
     def work(self) -> Path:
         return self.root / "work_dirs"
+
+    def lists(self, key: str) -> Path:
+        """The folder of the lists of splits that were made."""
+        return self.results / "splits" / key
 
     def path(self, stage: Stage, key: str) -> Path:
         return self.results / stage / f"{key}.json"

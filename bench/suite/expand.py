@@ -9,6 +9,7 @@ from typing import Any
 from bench.errors import InputError, at, suggest
 from bench.files import read_yaml
 from bench.suite.catalogue import builtin_suites, resolve_model
+from bench.suite.choices import choices_from
 from bench.suite.published import PublishedTable, published_table
 from bench.suite.rows import Defaults, Row, describe_slots
 from bench.suite.schema import MAX_SEEDS, Ablation, Data, SuiteFile, TableSpec
@@ -49,8 +50,13 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, str | None]:
     return overrides
 
 
-def load_suite(suite: str | Path, overrides: Mapping[str, Any] | None = None, seeds: int | None = None) -> Suite:
-    """`overrides` are recipe fields, as `--set` gives them."""
+def load_suite(
+    suite: str | Path,
+    overrides: Mapping[str, Any] | None = None,
+    seeds: int | None = None,
+    read: Mapping[str, Any] | None = None,
+) -> Suite:
+    """`overrides` are recipe fields, as `--set` gives them, and `read` is those of `--read`, for every dataset."""
     file = builtin_suites().get(str(suite), Path(suite).expanduser())
     if not file.is_file():
         raise InputError(f"{suite}: is neither a file nor a built-in suite. {suggest(suite, builtin_suites())}")
@@ -65,10 +71,11 @@ def load_suite(suite: str | Path, overrides: Mapping[str, Any] | None = None, se
         )
         defaults.method()  # so that a fault in the suite's recipe is not laid at its first row
         tables = tuple(_tables(written, defaults, file.parent))
+    choices = {field: value for field, value in choices_from(read) if field in (read or ())}
     return Suite(
         name=suite_name(file),
         file=file,
-        datasets={data.name if len(names) > 1 else None: data for data in written.data},
+        datasets={data.name if len(names) > 1 else None: data.model_copy(update=choices) for data in written.data},
         frame=written.frame,
         seeds=seeds or written.seeds,
         tables=tables,

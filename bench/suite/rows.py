@@ -1,13 +1,13 @@
 """One row of a table: its model, how it is trained, and on what."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from bench.errors import InputError, at, suggest
 from bench.suite.catalogue import ModelConfig, catalogue, check_input_size, recipes, resolve_model
 from bench.suite.schema import RowSpec
-from bench.suite.settings import Protocol, Recipe
+from bench.suite.settings import VISDRONE_CAP, Protocol, Recipe
 
 SAME_FOR_EVERY_ROW = {"score_floor", "max_detections"}
 
@@ -20,6 +20,7 @@ class Method:
     recipe: Recipe  # with every change
     protocol: Protocol
     own: bool = False  # the row changes the suite's recipe
+    states_cap: bool = False  # the suite or the command gives `max_detections`
 
     @property
     def changes(self) -> dict[str, Any]:
@@ -42,6 +43,11 @@ class Row:
     @property
     def identity(self) -> tuple[str, str | None, str | None]:
         return self.name, self.data, self.test_on
+
+    def on_visdrone(self) -> Self:
+        """With that dataset's own cap on detections, unless another was asked for."""
+        protocol = self.method.protocol.model_copy(update={"max_detections": VISDRONE_CAP})
+        return self if self.method.states_cap else replace(self, method=replace(self.method, protocol=protocol))
 
 
 def named_recipe(name: str) -> Recipe:
@@ -80,7 +86,13 @@ class Defaults:
             recipe = Recipe.model_validate(recipe.model_dump() | dict(self.overrides))
         with at("inference"):
             protocol = Protocol.model_validate(recipe.protocol.model_dump() | dict(self.inference))
-        return Method(recipe_name=name, recipe=recipe, protocol=protocol, own=bool(shared and shared.recipe != recipe))
+        return Method(
+            recipe_name=name,
+            recipe=recipe,
+            protocol=protocol,
+            own=bool(shared and shared.recipe != recipe),
+            states_cap="max_detections" in {*self.recipe, *self.overrides, *self.inference},
+        )
 
     def row(self, entry: Mapping[str, Any]) -> Row:
         if "base" not in entry:

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from bench.suite.choices import Choices
 from bench.suite.settings import Count, Strict
 
 MAX_FACTORS = 6
@@ -33,15 +34,26 @@ class Scenes(Strict):
     seed: Annotated[int, Field(ge=0)] = 0
 
 
-class Data(Strict):
-    """Where the dataset is, and what to assume about it where it is absent."""
+class Data(Choices):
+    """Where the dataset is, how to read it, and what to assume about it where it is absent."""
 
     path: str | None = None
     name: str | None = None  # with no path, it is looked for in data/<name>
     source: str | None = None  # where to get it
     frame: FrameSize | None = None
-    classes: Count = 1
+    class_count: Count = 1  # written as `classes: 10`
     generate: Scenes | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_number_of_classes(cls, given: Any) -> Any:
+        if isinstance(given, dict) and str(given.get("classes")).isdecimal():
+            return given | {"classes": None, "class_count": given["classes"]}
+        return given
+
+    @property
+    def assumed_classes(self) -> int:
+        return len(self.classes) if self.classes else self.class_count
 
     @model_validator(mode="after")
     def _is_somewhere(self) -> Self:

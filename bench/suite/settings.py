@@ -7,6 +7,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from bench.errors import suggest
 
+USUAL_CAP, VISDRONE_CAP = 300, 500  # detections
+
 
 def _not_a_truth_value(value: object) -> object:
     if isinstance(value, bool):
@@ -41,7 +43,7 @@ class Protocol(Strict):
     tile_overlap: Annotated[int, Field(ge=0)] = 32
     scale_step: Annotated[float, Field(ge=0.1, le=0.8)] = 0.4
     score_floor: Share = 0.001
-    max_detections: Count = 300
+    max_detections: Count = USUAL_CAP
 
     @model_validator(mode="after")
     def _tiles_advance(self) -> Self:

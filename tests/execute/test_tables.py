@@ -7,7 +7,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from support import LABELS, bench, write, write_dataset
+from support import LABELS, SHARED_DATA, bench, needs_real_data, scene, write, write_dataset, write_yolo
 
 import bench as api
 from bench.data.read import read_dataset
@@ -168,3 +168,27 @@ def test_a_papers_suite_passes_a_smoke_test_on_other_data(suite, rows, scenes, t
     for row in (row for table in report["tables"].values() for row in table):
         assert row["dataset"] == "scenes" and None not in [row[name] for name in ("ap50", "gflops", "params", "fps")]
     assert not any("mAP50_published" in row for table in report["published"].values() for row in table)
+
+
+@pytest.mark.slow
+@needs_real_data
+@pytest.mark.parametrize(("suite", "rows"), [("drone-vs-bird", [8, 7]), ("visdrone", [2]), ("four-datasets", [8])])
+def test_a_papers_suite_passes_a_smoke_test_in_its_own_layouts(suite, rows, tmp_path):
+    clips, unsplit = SHARED_DATA / "formats/drone-vs-bird/clips", {f"Drone ({n}).jpg": scene(n) for n in range(12)}
+    visdrone = {f"VisDrone2019-DET-{s}/{n}.jpg": scene(n) for n, s in enumerate(("train", "val", "test-dev") * 2)}
+    data = {
+        "drone-vs-bird": [clips],
+        "visdrone": [write_yolo(tmp_path / "visdrone", visdrone, "10,10,20,20,1,4,0,0\n90,90,50,50,0,0,0,0")],
+        "four-datasets": [
+            f"tib={write_dataset(tmp_path / 'tib', 'tib', LABELS)}",
+            f"drone-vs-bird={clips}",
+            f"dut={SHARED_DATA / 'dut-960'}",
+            f"uett4k={write_yolo(tmp_path / 'uett4k', unsplit)}",
+        ],
+    }[suite]
+    options = [f"--data={folder}" for folder in data]
+    tables = json.loads(bench("run", "--suite", suite, *options, "--smoke", "--json", cwd=tmp_path).stdout)["tables"]
+    assert [len(table) for table in tables.values()] == rows
+    for row in (row for table in tables.values() for row in table):
+        assert None not in [row[name] for name in ("ap50", "gflops", "params", "fps")]
+        assert (row.get("ap_visdrone") is not None) == (suite == "visdrone")

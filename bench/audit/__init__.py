@@ -1,0 +1,1 @@
+"""Looking at a dataset's images: scenes, splits that keep them apart, and leakage between splits."""

@@ -128,13 +128,15 @@ def write_yolo(root, images, row="0 0.5 0.5 0.1 0.1"):
     return root
 
 
-def write_video(path, pictures):
+def write_video(path, pictures, rotation=0):
     import av
 
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(path, "w") as container:
         codec = "mpeg1video" if path.suffix.lower() == ".mpg" else "mpeg4"
         stream = container.add_stream(codec, rate=25, width=pictures[0].width, height=pictures[0].height)
+        if rotation:
+            stream.set_display_rotation(rotation)
         for picture in (*map(av.VideoFrame.from_image, pictures), None):
             container.mux(stream.encode(picture))
 

@@ -10,6 +10,7 @@ from bench.audit.similarity import Indices
 from bench.audit.splits import deal
 from bench.data.dataset import SPLITS, UNSPLIT, Dataset, Frame, Split
 from bench.data.groups import SOURCE_NAMES, source_name
+from bench.data.names import printable, tidy
 from bench.suite.choices import Shares
 
 ESTIMATED = "the images, as estimated"
@@ -52,7 +53,7 @@ def partition(dataset: Dataset, comparer: Comparer | None, shares: Shares) -> Pa
         if is_firm:
             unit = "video" if dataset.groups_from == "video ids" else "scene"
             ways = {unit: ways.get("scene", scenes["train"].stated), f"{unit} as stated": scenes["train"].stated}
-        wanted = {name: getattr(shares, name) * len(dataset.frames) for name in missing}
+        wanted = {name: getattr(shares, name) * len(given["train"]) for name in missing}
         if dealt := _first_that_works(given["train"], ways, wanted, shares.seed):
             made_by, numbers["train"], homes["train"] = dealt
         else:
@@ -60,9 +61,11 @@ def partition(dataset: Dataset, comparer: Comparer | None, shares: Shares) -> Pa
 
     splits: dict[str, list[Frame]] = {name: [] for name in SPLITS}
     stated: dict[str, dict[str, Frame]] = {}
+    estimated: dict[tuple[str, int], str] = {}
     for name, frames in given.items():
         for frame, home, number in zip(frames, homes[name], numbers[name].tolist(), strict=True):
-            splits[home].append(frame if is_firm else replace(frame, group=f"{name} {number}"))
+            fresh = f"scene {len(estimated) + 1}"
+            splits[home].append(frame if is_firm else replace(frame, group=estimated.setdefault((name, number), fresh)))
             if frame.group is not None:
                 stated.setdefault(frame.group, {}).setdefault(home, frame)
     made = tuple(missing) if made_by else ()
@@ -95,7 +98,7 @@ def _first_that_works(
     frames: Sequence[Frame], ways: Mapping[str, Indices], wanted: Mapping[str, float], seed: int
 ) -> tuple[str, Indices, list[str]] | None:
     # A video's name, so that its split does not depend on which of its frames are sampled.
-    names = [(frame.video or frame.path).stem for frame in frames]
+    names = [tidy(printable((frame.video or frame.path).stem)) for frame in frames]
     targets = [frame.targets for frame in frames]
     for way, scenes in ways.items():
         if homes := deal(scenes, names, targets, wanted, seed):

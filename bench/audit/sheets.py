@@ -102,7 +102,7 @@ def _sheet(dataset: Dataset, cells: Sequence[Cell]) -> Image.Image:
 
 
 def _shortened(text: str, font: ImageFont.FreeTypeFont) -> str:
-    whole, kept = " ".join(text.encode(errors="replace").decode().split()), 40
+    whole, kept = " ".join(text.split()), 40
     text = whole
     while font.getlength(text) > CELL[0]:
         text, kept = f"{whole[:kept]}\N{HORIZONTAL ELLIPSIS}{whole[-kept:]}", kept - 1

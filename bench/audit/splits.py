@@ -20,7 +20,7 @@ def deal(
     sizes, has_target = np.bincount(scenes), np.bincount(scenes, weights=targets) > 0
     ranks: dict[int, bytes] = {}
     for scene, name in zip(scenes.tolist(), names, strict=True):
-        rank = hashlib.sha256(f"{seed} {name}".encode(errors="replace")).digest()
+        rank = hashlib.sha256(f"{seed} {name}".encode()).digest()
         ranks[scene] = min(rank, ranks.get(scene, rank))
     # The least of many hashes is small, so it is hashed again to give large scenes no head start.
     order = sorted(ranks, key=lambda scene: hashlib.sha256(ranks[scene]).digest())

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, ValidationError
 
 from bench.data.coco_images import locate
 from bench.data.dataset import UNSPLIT
-from bench.data.labels import Box, Context, Labelled, Reading
+from bench.data.labels import Box, Context, Labelled, Reading, first_row
 from bench.data.lists import by_lists, find_lists
 from bench.data.names import IMAGE_SUFFIXES, SPLIT_BY_NAME, SPLIT_NAMES, fold, split_in, tidy
 from bench.data.tree import File, Tree
@@ -86,6 +86,8 @@ def _looks_like_labels(file: File) -> bool:
     """A damaged file must be named as such, so this does not parse it."""
     if "coco" in file.stem and "annotation" in file.stem:
         return True
+    if "".join(first_row(file.path)).startswith("["):  # such as a large file of predictions
+        return False
     content = read_bytes(file.path, "JSON").replace(b"\0", b"")
     return b'"images"' in content and b'"annotations"' in content
 

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.data.irregularities import Irregularities
+from bench.data.names import printable
 from bench.errors import InputError, refuse_all
 from bench.files import read_bytes
 
@@ -113,7 +114,7 @@ class Dataset:
 
     @property
     def name(self) -> str:
-        return self.root.resolve().name
+        return printable(self.root.resolve().name)
 
     @property
     def frames(self) -> list[Frame]:
@@ -122,7 +123,7 @@ class Dataset:
     def name_of(self, path: Path) -> str:
         """A file as reports name it: from the dataset's folder, and never with a path of this machine."""
         inside = path.parts[: len(self.root.parts)] == self.root.parts
-        return "/".join(path.parts[len(self.root.parts) :]) if inside else path.name
+        return printable("/".join(path.parts[len(self.root.parts) :]) if inside else path.name)
 
     def refuse_ambiguities(self) -> None:
         refuse_all(self.ambiguities)

@@ -11,7 +11,7 @@ import numpy as np
 from bench.data.dataset import UNSPLIT, Footage
 from bench.data.labels import Box, Context, Labelled, Reading, first_row, read_rows, whole_number
 from bench.data.lists import by_lists, find_lists
-from bench.data.names import IMAGE_SUFFIXES, VIDEO_SUFFIXES, split_in, tidy
+from bench.data.names import IMAGE_SUFFIXES, VIDEO_SUFFIXES, printable, split_in, tidy
 from bench.data.pairs import NOT_LABELS, Pair
 from bench.data.tree import File, Tree
 from bench.errors import InputError, gathering
@@ -141,7 +141,7 @@ def _extracted(cache: Path, clip: _Clip, wanted: Sequence[int]) -> list[Labelled
 
 
 def _labelled(clip: _Clip, paths: dict[int, Path], absent: bool) -> list[Labelled]:
-    video, name = clip.video, clip.video.stem
+    video, name = clip.video, printable(clip.video.stem)
     return [
         Labelled(image=path, boxes=clip.frames[index], source=clip.label, group=name, video=video, absent=absent)
         for index, path in paths.items()

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bench.data.dataset import Dataset, Frame
-from bench.data.names import SPLIT_BY_NAME, Names, fold, tidy
+from bench.data.names import SPLIT_BY_NAME, Names, fold, printable, tidy
 from bench.errors import InputError, each
 from bench.files import read_text, reading
 
@@ -15,13 +15,13 @@ ID_COLUMNS = ("id", "file_name", "filename", "image", "image_id", "file")
 GROUP_COLUMNS = ("scene_group", "group", "scene", "video")
 NO_VALUE = re.compile(r"|n/a|nan|null|#[a-z/0]+[!?]?", re.IGNORECASE)  # as spreadsheets and scripts leave a gap
 SOURCE_NAMES = "Roboflow's source names"
-_EXPORTED = re.compile(r"(.+?)(?:[_-](?:jpe?g|png|bmp|webp))?(?:[._-]rf[._-][0-9a-f]{6,}(?:[_-](?:jpe?g|png))?)+")
 _FROM_VIDEO = re.compile(r"(.+[_-](?:mp4|mov|avi|mkv|mpg|webm))-t?-?\d+")
 
 
 def source_name(path: Path) -> str | None:
     """For `<source>_jpg.rf.<hash>.jpg`, what all the augmented copies of one upload share."""
-    return match[1] if ".rf." in path.name.lower() and (match := _EXPORTED.fullmatch(fold(path.stem))) else None
+    source, mark, _ = printable(path.name).lower().partition(".rf.")
+    return re.sub("[_-](jpe?g|png|bmp|webp)$", "", fold(source)) if mark else None
 
 
 def with_source_names(dataset: Dataset) -> Dataset:

@@ -10,8 +10,6 @@ from bench.errors import InputError
 from bench.files import reading
 from bench.limits import MAX_PIXELS, check_size, within
 
-FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
-
 
 class Header(NamedTuple):
     width: int  # after EXIF rotation
@@ -24,7 +22,7 @@ def read_header(path: Path) -> Header:
     with reading(path, "an image"), warnings.catch_warnings(action="ignore"):
         check_size(path, "an image")
         try:
-            image = Image.open(path, formats=FORMATS)
+            image = Image.open(path)
         except Image.DecompressionBombError:
             within(path, "pixels", float("inf"), MAX_PIXELS)
             raise

@@ -61,7 +61,8 @@ def _formats(tree: Tree) -> Iterator[Layout]:
         if pairing.by_folder:
             yield Layout(tree, functools.partial(voc.read, pairing), pairing.has_splits)
     if settings := yolo.find_settings(tree):
-        yield Layout(tree, functools.partial(yolo.read, yolo.pairing_of(tree), settings), has_splits=True)
+        pairing = yolo.pairing_of(tree)
+        yield Layout(tree, functools.partial(yolo.read, pairing, settings), bool(pairing.pairs) and not pairing.absent)
     elif labels := tree.with_suffix("txt"):
         pairing = Pairing.of(tree, labels, visdrone.LABEL_FOLDERS)
         if visdrone.recognises(pairing):

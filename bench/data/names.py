@@ -14,8 +14,8 @@ SPLIT_BY_NAME = {name: split for split, names in SPLIT_NAMES.items() for name in
 
 
 def tidy(text: object) -> str:
-    """A name without stray spaces or full-width forms."""
-    return unicodedata.normalize("NFKC", str(text)).strip()
+    """A name without full-width forms, or anything invisible at its ends."""
+    return unicodedata.normalize("NFKC", str(text)).strip().strip("\0\ufeff\u200b").strip()
 
 
 def fold(text: object) -> str:
@@ -28,6 +28,11 @@ def steps(path: object) -> tuple[str, ...]:
     return tuple(part for part in fold(path).strip("\"'").replace("\\", "/").split("/") if part not in ("", ".", ".."))
 
 
+def printable(name: str) -> str:
+    """A file's name, which may not be valid text, as it can be written down."""
+    return name.encode(errors="replace").decode()
+
+
 def split_in(name: str) -> str | None:
     """The one split that a folded name such as `visdrone2019-det-test-dev` or `instances_val2017` speaks of."""
     words = ["train" if word == "trainval" else word for word in re.findall("[a-z]+", name)]
@@ -37,6 +42,7 @@ def split_in(name: str) -> str | None:
 
 def fields(line: str) -> list[str]:
     """A row of numbers and words. A comma separates them unless something else does, and is then a decimal point."""
+    line = line.replace('"', "")
     parts = line.replace(";", " ").split()
     if "," not in line:
         return parts

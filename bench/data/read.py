@@ -9,6 +9,7 @@ from bench.data.dataset import Dataset
 from bench.data.groups import with_groups, with_source_names
 from bench.data.labels import Context
 from bench.data.layouts import find_layout
+from bench.data.names import IMAGE_SUFFIXES
 from bench.data.rules import assemble
 from bench.data.tree import Tree
 from bench.errors import InputError, refuse_all
@@ -34,6 +35,8 @@ def read_what_can_be(root: Path, choices: Choices, work: Path) -> tuple[Dataset,
     tree, context = Tree.of(root), Context(root=root, choices=choices, work=work)
     layout = find_layout(tree)
     dataset = assemble(layout.read(context), context)
+    for file in tree.with_suffix(*IMAGE_SUFFIXES) if layout.tree is not tree else ():
+        context.irregularities.add("unused_file", file.path, layout.tree.root not in file.path.parents)
     if context.unreadable:
         return dataset, context.unreadable
     if not dataset.splits:

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from bench.data.names import SPLIT_BY_NAME, fold
+from bench.data.names import SPLIT_BY_NAME, fold, split_in
 from bench.files import reading
 from bench.limits import MAX_FILES, MAX_NESTING, within
 
@@ -64,14 +64,15 @@ class Tree:
 
     @cached_property
     def wrappers(self) -> frozenset[str]:
-        """The top folders that have splits or settings of their own, and so hold a whole dataset."""
-        marks = {*SPLIT_BY_NAME, "imagesets"}
-        return frozenset(
-            file.folders[0]
-            for file in self.files
-            if file.folders
-            and (not marks.isdisjoint((*file.folders[1:3], file.stem)) or file.suffix in ("yaml", "yml"))
-        )
+        """The top folders that hold a whole dataset: they have settings, or splits other than their name speaks of."""
+        found = set()
+        for folders, stem, suffix in {
+            (f.folders, f.stem * (f.suffix in ("txt", "json")), f.suffix) for f in self.files
+        }:
+            splits = {SPLIT_BY_NAME[name] for name in (*folders[1:3], stem) if name in SPLIT_BY_NAME}
+            if folders and (suffix in ("yaml", "yml") or (splits and splits != {split_in(folders[0])})):
+                found.add(folders[0])
+        return frozenset(found)
 
 
 def _walk(folder: Path, folders: tuple[str, ...], above: tuple[Path, ...]) -> Iterator[File]:

@@ -42,8 +42,7 @@ def _labelled(context: Context, absent: bool, image: Path, path: Path | None) ->
 def _box(row: list[str]) -> Box:
     if len(row) != COLUMNS:
         raise ValueError("a row is `left,top,width,height,score,category,truncation,occlusion`.")
-    score, category = whole_number(row[4]), whole_number(row[5])
+    left, top, width, height, score, category = map(whole_number, row[:6])
     if category not in CATEGORIES or score not in (0, 1):
         raise ValueError("the score must be 0 or 1, and the category from 0 to 11.")
-    left, top, width, height = map(float, row[:4])
     return Box(CATEGORIES[category], left, top, width, height, ignored=score == 0)

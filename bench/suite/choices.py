@@ -13,7 +13,7 @@ Fraction = Annotated[float, Field(gt=0, lt=1)]
 
 
 class Shares(Strict):
-    """For the splits that have to be made: the share of the images that each aims for."""
+    """For the splits that have to be made: the share that each aims for, of the images that it is taken from."""
 
     val: Fraction = 0.15
     test: Fraction = 0.15

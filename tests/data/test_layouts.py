@@ -1,10 +1,12 @@
 """The same labels, in the folders that downloads, exports and people put them in."""
 
 import json
+import os
 import shutil
+import sys
 
 import pytest
-from support import LABELS, LAYOUTS, assert_reads_as_written, write, write_dataset
+from support import LABELS, LAYOUTS, assert_reads_as_written, bench, scene, write, write_dataset, write_yolo
 
 from bench.data.read import read_dataset
 from bench.errors import InputError
@@ -34,6 +36,7 @@ def sizes(root):
         ("tib", {"JPEGImages": ".", "Annotations": "."}),
         ("dut", {"{}/img": "{}", "{}/xml": "{}"}),
         ("dut", {"{}/img": "{0}/{0}/img", "{}/xml": "{0}/{0}/xml"}),
+        ("dut", {"{}/img": "uav_{0}/{0}/img", "{}/xml": "uav_{0}/{0}/xml"}),
         ("dut", {"{}/img": "images/{}", "{}/xml": "Annotations"}),
         ("dut", {"{}/img": "{}_images", "{}/xml": "{}_labels"}),
         ("yolo", {"{}/images": "images/{}", "{}/labels": "labels/{}"}),
@@ -55,6 +58,13 @@ def test_an_unpacked_archive_has_its_dataset_further_down(layout, wrapper, tmp_p
     write_dataset(tmp_path / "__MACOSX" / wrapper, layout, LABELS)
     write(tmp_path / "README.txt", "Drones.")
     assert_reads_as_written(tmp_path)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_names_that_are_not_valid_text_as_old_archives_unpack_them(tmp_path):
+    name = os.fsdecode(b"dr\xf4ne")
+    root = write_yolo(tmp_path / name, {f"{name}{n}_jpg.rf.{n}.jpg": scene(n) for n in range(5)})
+    assert "dr?ne: YOLO labels" in bench("data", root, cwd=tmp_path).stdout
 
 
 def test_several_datasets_are_not_mixed(tmp_path):

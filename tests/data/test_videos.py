@@ -2,12 +2,13 @@
 
 import itertools
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from support import write, write_video
+from support import scene, write, write_video
 
 from bench.data import video
 from bench.data.drone_vs_bird import evenly
@@ -47,6 +48,14 @@ def test_sampled_frames_have_their_own_boxes_in_every_container(clips):
     for frame in dataset.frames:
         rows, columns = np.nonzero(decode_frame(frame)[..., 0] > 128)
         np.testing.assert_allclose([columns.mean(), rows.mean()], frame.boxes[0, :2] + 5.5, atol=1)
+
+
+def test_a_phones_rotation_is_applied_as_opencv_applies_it(tmp_path):
+    write_video(tmp_path / "set/a.mp4", [scene(0)] * 2, rotation=90)
+    write(tmp_path / "set/a.txt", "0 0\n1 0")
+    shown = cv2.VideoCapture(str(tmp_path / "set/a.mp4")).read()[1][..., ::-1]
+    assert shown.shape == (320, 192, 3)
+    assert np.abs(decode_frame(read(tmp_path / "set").frames[0]) - shown.astype(float)).mean() < 3
 
 
 def test_a_video_is_decoded_again_only_for_new_frames_or_new_content(clips, monkeypatch):

@@ -3,6 +3,7 @@ data:
   name: drone-vs-bird
   source: https://github.com/wosdetc/challenge
   frame: 1920x1080
+  video_frames: 2168
 recipe: efpnet-paper
 seeds: 3
 tables:

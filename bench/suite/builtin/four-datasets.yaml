@@ -1,7 +1,7 @@
 summary: EFPNet's Table 8, in which it and its baseline are trained and tested on each of four datasets
 data:
   - {name: tib, source: https://github.com/kyn0v/TIB-Net}
-  - {name: drone-vs-bird, source: https://github.com/wosdetc/challenge}
+  - {name: drone-vs-bird, source: https://github.com/wosdetc/challenge, video_frames: 2168}
   - {name: dut, source: https://github.com/wangdongdut/DUT-Anti-UAV}
   - {name: uett4k}
 frame: 1920x1080  # every frame is stretched to one input, so each model is timed once for all four

@@ -40,10 +40,10 @@ class Comparer:
     def blank(self, frames: Sequence[Frame]) -> NDArray[np.bool_]:
         return is_blank(self._looks_of(frames))
 
-    def scenes(self, frames: Sequence[Frame], names: Sequence[str | None]) -> Scenes:
+    def scenes(self, frames: Sequence[Frame], names: Sequence[str | None], clips: Sequence[str | None]) -> Scenes:
         groups = [frame.group for frame in frames]
-        key = ["scenes", _contents(frames), groups, names]
-        return Scenes(*self._kept(key, lambda: np.stack(find_scenes(self._looks_of(frames), groups, names))))
+        key = ["scenes", _contents(frames), groups, names, clips]
+        return Scenes(*self._kept(key, lambda: np.stack(find_scenes(self._looks_of(frames), groups, names, clips))))
 
     def nearest(self, frames: Sequence[Frame], others: Sequence[Frame], theirs: "Comparer | None" = None) -> Matches:
         """`theirs` has looked at `others`, where they are of another dataset."""

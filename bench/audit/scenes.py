@@ -1,6 +1,7 @@
 """Which frames show the same scene, from what the dataset states, the pixels, and the order of the file names."""
 
 import re
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
@@ -15,11 +16,14 @@ NEIGHBOURS = 3
 PANNED_SIMILARITY = 0.45
 SAME_GREY_LEVELS = 5
 RUNS = 10
+# A few prefixes, such as `drone_` and `bird_`, are no videos.
+MIN_CLIPS, MAX_CLIP_SHARE = 10, 0.25
 
 
 class Scenes(NamedTuple):
     """A number for each frame, from the widest grouping to the narrowest."""
 
+    clips: Indices  # with the videos that the names suggest
     whole: Indices
     runs: Indices  # a numbered series is cut into RUNS parts, for footage that would be one scene
     stated: Indices  # the dataset's own groups, and nothing else
@@ -32,10 +36,19 @@ def numbered(values: Sequence[Hashable]) -> Indices:
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.int64)
 
 
-def find_scenes(looks: Looks, groups: Sequence[str | None], names: Sequence[str | None]) -> Scenes:
+def clips_by_name(names: Sequence[str]) -> list[str | None]:
+    """Where names such as `hill3_0120.jpg` or `hill3/0120.jpg` tell of many videos, each one's. Otherwise None."""
+    clips = [re.sub(r"\d+(?=\D*$)", "", name) for name in names]
+    sizes = [size for size in Counter(clips).values() if size > 1]
+    return list(clips) if len(sizes) >= MIN_CLIPS and max(sizes) <= MAX_CLIP_SHARE * len(names) else [None] * len(names)
+
+
+def find_scenes(
+    looks: Looks, groups: Sequence[str | None], names: Sequence[str | None], clips: Sequence[str | None]
+) -> Scenes:
     """Frames are joined by a group, by showing the same view, and as neighbours among `names` that are not None."""
-    stated, copies = numbered(groups), numbered(looks["digest"].tolist())
-    near = _joined(stated, np.arange(len(looks)), np.unique(copies, return_index=True)[1][copies])
+    stated = numbered(groups)
+    near = _joined_by(stated, looks["digest"].tolist())
     for row, column, tile in tiles(looks, looks, upper=True):
         apart = near[row : row + tile.shape[0], None] != near[column : column + tile.shape[1]]
         rows, columns = np.nonzero((tile >= SAME_VIEW) & apart)
@@ -44,7 +57,12 @@ def find_scenes(looks: Looks, groups: Sequence[str | None], names: Sequence[str 
     linked = near[first] != near[second]
     linked[linked] = _continue_each_other(looks, first[linked], second[linked])
     whole, runs = (_joined(near, first[kept], second[kept]) for kept in (linked, linked & same_run))
-    return Scenes(whole, runs, stated)
+    return Scenes(_joined_by(whole, clips), whole, runs, stated)
+
+
+def _joined_by(labels: Indices, values: Sequence[Hashable]) -> Indices:
+    numbers = numbered(values)
+    return _joined(labels, np.arange(len(labels)), np.unique(numbers, return_index=True)[1][numbers])
 
 
 def _joined(labels: Indices, first: Indices, second: Indices) -> Indices:

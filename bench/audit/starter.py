@@ -62,7 +62,7 @@ def write_starter(audit: Audit, summary: Summary, path: Path) -> None:
     root, sizes = audit.dataset.root.absolute(), ""
     if summary.box_sizes and summary.resized_box_sizes:
         before, after = summary.box_sizes.median, summary.resized_box_sizes.median
-        sizes = f" That would take the median box from {before:.0f} to {after:.0f} px."
+        sizes = f" That resize takes the median box from {before:.0f} to {after:.0f} px."
     # A relative path moves with the project, unless it would have to climb out of it.
     place = Path(os.path.relpath(root, path.absolute().parent))
     text = TEMPLATE.format(

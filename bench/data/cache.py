@@ -1,7 +1,10 @@
-"""Images decoded once into one uint8 file, from which every run maps what it needs."""
+"""Images decoded once into one uint8 file, which every run maps into memory."""
 
+import itertools
 import mmap
 import shutil
+import sys
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +19,8 @@ from bench.data.images import Pixels, decode_frame, stretch
 from bench.errors import InputError, each
 from bench.files import atomic
 from bench.threads import thread_count
+
+READS_HELD = 32
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,15 @@ class ImageCache:
     def _offsets(self) -> NDArray[np.int64]:
         return np.concatenate([[0], np.prod(self._shapes, axis=1).cumsum()])
 
+    @cached_property
+    def _map(self) -> mmap.mmap:
+        with self.path.open("rb") as file:
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+    @cached_property
+    def _reads(self) -> Iterator[int]:
+        return itertools.count(1)
+
     @property
     def missing_bytes(self) -> int:
         """The disk that `build` would take."""
@@ -45,12 +59,11 @@ class ImageCache:
         return 0 if self.path.exists() and self.path.stat().st_size == size else size
 
     def __getitem__(self, index: int) -> Pixels:
-        """Mapped only while the result lives: one map of the whole file would keep every page that was ever read."""
-        start, end = self._offsets[index : index + 2].tolist()
-        lead = start % mmap.ALLOCATIONGRANULARITY
-        with self.path.open("rb", buffering=0) as file:
-            window = mmap.mmap(file.fileno(), lead + end - start, access=mmap.ACCESS_READ, offset=start - lead)
-        return np.frombuffer(window, dtype=np.uint8, offset=lead).reshape(self._shapes[index])
+        # Pages that were read count as this process's memory until they are let go. The system still caches them.
+        if next(self._reads) % READS_HELD == 0 and sys.platform != "win32":
+            self._map.madvise(mmap.MADV_DONTNEED)
+        start, end = self._offsets[index : index + 2]
+        return np.frombuffer(self._map, np.uint8, end - start, start).reshape(self._shapes[index])
 
     def build(self) -> None:
         """Write the file if it is not there, naming every image that cannot be decoded."""

@@ -18,6 +18,7 @@ from bench.files import read_bytes
 
 SPLITS = ("train", "val", "test")
 UNSPLIT = "all"  # stands for train where a folder has none, until the splits are made
+VIDEO_IDS = "video ids"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

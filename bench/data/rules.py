@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.data.dataset import SPLITS, UNSPLIT, Dataset, Frame, Split
+from bench.data.dataset import SPLITS, UNSPLIT, VIDEO_IDS, Dataset, Frame, Split
 from bench.data.headers import Header, read_header
 from bench.data.labels import Box, Context, Labelled, Reading
 from bench.data.names import fold
@@ -39,7 +39,7 @@ def assemble(found: Reading, context: Context) -> Dataset:
             split: {number: rules.index[fold(name)] for number, name in names.items()}
             for split, names in found.categories.items()
         },
-        groups_from="video ids" if any(item.group is not None for item in every) else None,
+        groups_from=VIDEO_IDS if any(item.group is not None for item in every) else None,
         footage=found.footage,
         has_images=not all(item.absent for item in every),
         irregularities=context.irregularities,

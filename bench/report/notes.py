@@ -82,8 +82,8 @@ def _preparation(row: ResultRow) -> str:
 
 
 def _prepared(facts: DatasetFacts | None) -> Iterator[str]:
-    if facts and facts.footage_frames:
-        yield f"The {sum(facts.images.values()):,} frames are at even steps through {facts.footage_frames:,} of video."
+    if facts and (frames := sum(facts.images.values())) < (facts.footage_frames or 0):
+        yield f"The {frames:,} frames are taken at even steps from the videos' {facts.footage_frames:,}."
     if facts and facts.selection:
         merged = {name: sources for name, sources in facts.selection.items() if sources != [name]}
         names = (f"{name} ({' + '.join(merged[name])})" if name in merged else name for name in facts.selection)

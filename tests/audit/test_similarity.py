@@ -85,5 +85,5 @@ def test_tiles_give_what_the_whole_matrix_would(monkeypatch):
     assert matches["index"].tolist() == whole[:20, 20:].argmax(1).tolist()
     np.testing.assert_allclose(matches["similarity"], whole[:20, 20:].max(1), atol=1e-6)
     count, expected = connected_components(whole >= SAME_VIEW)
-    found = find_scenes(looks, [None] * 60, [None] * 60).whole
+    found = find_scenes(looks, *[[None] * 60] * 3).whole
     assert 12 < count < 50 and np.array_equal(found[:, None] == found, expected[:, None] == expected)

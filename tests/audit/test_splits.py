@@ -74,6 +74,14 @@ def test_roboflows_copies_and_frames_stay_together_however_unlike(name, tmp_path
     assert list(map(len, sources)) == [5, 1, 1]
 
 
+@pytest.mark.parametrize(
+    ("name", "videos", "groups"), [("v{}_{}.jpg", 12, 12), ("images/v{}/{}.jpg", 12, 12), ("v{}_{}.jpg", 3, 24)]
+)
+def test_names_that_tell_of_many_videos_keep_them_whole(name, videos, groups, tmp_path):
+    result = audit(write_yolo(tmp_path / "set", {name.format(n % videos, n): scene(n) for n in range(24)}))
+    assert sum(len({frame.group for frame in split.frames}) for split in result.dataset.splits.values()) == groups
+
+
 def grouped(root, images, group_of):
     write(root / "groups.csv", "id,group\n" + "".join(f"{name},{group_of(name)}\n" for name in images))
     return audit(write_yolo(root, images))

@@ -1,12 +1,15 @@
 import json
 import shutil
+import sys
 
 import numpy as np
+import psutil
 import pytest
 from PIL import Image
 from support import LABELS, LAYOUTS, assert_reads_as_written, audit, bench, voc_xml, write, write_dataset
 
 from bench.data.cache import ImageCache
+from bench.data.dataset import Split
 from bench.data.generate import generate
 from bench.data.read import read_dataset
 from bench.errors import InputError
@@ -88,6 +91,15 @@ def test_the_cache_holds_the_decoded_images(scenes, tmp_path):
     cache.build()
     for index, frame in enumerate(cache.split.frames):
         assert np.abs(cache[index].astype(int) - np.asarray(Image.open(frame.path))).mean() < 0.5
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="resident memory is counted otherwise")
+def test_reading_the_whole_cache_does_not_keep_it_in_memory(scenes, tmp_path):
+    cache = ImageCache(tmp_path, Split(scenes.splits["train"].frames * 25), 400)  # 192 MB
+    cache.build()
+    before = psutil.Process().memory_info().rss
+    assert all(cache[index].max() > 0 for index in range(len(cache.split)))
+    assert psutil.Process().memory_info().rss - before < 48e6
 
 
 def test_class_names_match_between_coco_files_despite_spaces_and_case(tmp_path):

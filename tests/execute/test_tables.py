@@ -7,11 +7,12 @@ import subprocess
 
 import numpy as np
 import pytest
-from support import LABELS, SHARED_DATA, bench, needs_real_data, scene, write, write_dataset, write_yolo
+from support import LABELS, SHARED_DATA, audit, bench, needs_real_data, scene, write, write_dataset, write_yolo
 
 import bench as api
+from bench.audit.audit import count_near_duplicates
 from bench.data.read import read_dataset
-from bench.data.transfer import seen_images, with_test_split_of
+from bench.data.transfer import with_test_split_of
 from bench.errors import InputError
 
 SUITE = """
@@ -109,7 +110,8 @@ def test_classes_are_matched_by_name_and_shared_images_are_seen(tmp_path):
         ([], []),
         ([0], [70]),
     ]
-    assert seen_images(trained, other) == 3  # both were written with the same first colours
+    seen = audit(other.root).neighbours_in(audit(trained.root), "test", "train")
+    assert count_near_duplicates(seen) == 3  # both were written with the same first colours
     cars = read_dataset(write_dataset(tmp_path / "c", "yolo", LABELS, classes=("car", "van")))
     with pytest.raises(InputError, match="no box of a class that a has"):
         with_test_split_of(trained, cars)

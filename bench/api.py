@@ -1,4 +1,4 @@
-"""The Python interface: `bench.run`, `bench.load_results` and `bench.audit_data`."""
+"""The Python interface."""
 
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -14,12 +14,12 @@ from bench.execute.launch import launch
 from bench.execute.machine import find_machine
 from bench.execute.plan import make_plan
 from bench.execute.progress import console
-from bench.report.rows import result_tables
+from bench.report.explain import comparison, stored_tables
+from bench.report.measured import flat_rows
 from bench.report.write import write_report
-from bench.store.lock import read_lock
 from bench.store.records import Store
 from bench.suite.choices import choices_from
-from bench.suite.expand import load_suite, suite_name
+from bench.suite.expand import load_suite
 
 
 def run(
@@ -61,7 +61,7 @@ def run(
     failures = launch(plan, output)
     write_report(plan.store, plan.lock.suite)
     if failures:
-        raise RunError("\n".join(failures))
+        raise RunError("\n".join(map(str, failures)))
     return load_results(plan.lock.suite, out=out)
 
 
@@ -76,11 +76,17 @@ def audit_data(
     return summary
 
 
+def compare(
+    suite: str | Path, a: str, b: str, *, out: str | Path = ".", table: str | None = None, metric: str | None = None
+) -> dict[str, Any]:
+    """What `bench compare --json` prints: row `a` minus row `b`, with its interval and verdict."""
+    return comparison(stored_tables(out, suite, table), a, b, metric)
+
+
 def load_results(suite: str | Path, *, out: str | Path = ".") -> pd.DataFrame:
     """A row for each row of the suite's tables: the columns of the CSV files, and `table`. Gaps are NaN."""
-    store = Store.at(out)
-    tables = result_tables(store, read_lock(store, suite_name(suite)))
-    rows = [row | {"table": table.name} for table in tables for row in table.records()]
+    tables = stored_tables(out, suite)
+    rows = [row | {"table": table.name} for table in tables for row in flat_rows(table)]
     return pd.DataFrame(
         [{name: float("nan") if value is None else value for name, value in row.items()} for row in rows]
     )

@@ -14,6 +14,8 @@ import yaml
 from bench.errors import InputError, LimitError
 from bench.limits import MAX_NESTING, MAX_YAML_VALUES, check_size, within
 
+UNPUBLISHED = "# These pictures show the dataset, which may not be yours to publish.\n*\n"  # a .gitignore
+
 
 @contextlib.contextmanager
 def reading(path: Path, kind: str) -> Iterator[None]:

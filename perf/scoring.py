@@ -13,7 +13,7 @@ import numpy as np
 
 from bench.data.predictions import read_predictions
 from bench.data.read import read_dataset
-from bench.measure.accuracy import coco_curves
+from bench.measure.accuracy import Scoring
 
 CAP, REPEATS = 300, 3
 PEER = f"""
@@ -64,7 +64,7 @@ def compare(images: int, root: Path) -> None:
     contenders: dict[str, Callable[[], float | None]] = {
         "pycocotools, whole program": lambda: float(output("-c", PEER, truth, results).split()[-1]),
         "bench score, whole command": lambda: json.loads(output(*command))["ap"],
-        "AP in a run, from arrays": lambda: coco_curves(dataset.split("test"), 1, found, CAP).ap,
+        "AP in a run, from arrays": lambda: Scoring(dataset.split("test"), 1, found, CAP).ap,
     }
     seconds: dict[str, list[float]] = {name: [] for name in contenders}
     answers = []

@@ -81,10 +81,9 @@ def audit_dataset(
     root: Path, choices: Choices, work: Path, announce: Callable[[str], None] = lambda line: None
 ) -> Audit:
     """Reads every label and image, and names all that cannot be read in one error. Its cache is under `work`."""
-    if root.is_dir():
-        check_outside(root, work)
     announce(f"Auditing {root.name or root}")
     dataset, unreadable = read_what_can_be(root, choices, work)
+    check_outside(root, work)
     comparer = None
     if dataset.has_images:
         comparer, dataset = Comparer.of(dataset, work, unreadable)

@@ -7,13 +7,12 @@ from bench.audit.comparer import AUDIT_VERSION
 from bench.audit.findings import findings
 from bench.audit.summary import Nearest, Summary
 from bench.data.dataset import SPLITS
-from bench.files import check_outside, write_text
+from bench.files import UNPUBLISHED, check_outside, write_text
 from bench.report.formats import csv_text
 from bench.store.keys import digest
 from bench.store.records import Store
 
-TEMPLATE = Path(__file__).with_name("page.html")
-PAGE_VERSION = 1  # raise it with any change to the pictures
+PAGE_VERSION = 1  # raise it with any change to the page or its pictures
 
 
 def write_page(audit: Audit, summary: Summary, store: Store) -> Path:
@@ -22,7 +21,7 @@ def write_page(audit: Audit, summary: Summary, store: Store) -> Path:
     check_outside(dataset.root, folder)
     rows = [(f.kind, dataset.name_of(path), count) for f in findings(audit) for path, count in f.files.items()]
     texts = {
-        ".gitignore": "# These pictures show the dataset, which may not be yours to publish.\n*\n",
+        ".gitignore": UNPUBLISHED,
         "audit.json": summary.model_dump_json(indent=1, exclude={"nearest"}) + "\n",
         "findings.csv": csv_text([("kind", "file", "count"), *rows]),
         "nearest.csv": csv_text([Nearest.model_fields, *(vars(row).values() for row in summary.nearest)]),
@@ -32,7 +31,7 @@ def write_page(audit: Audit, summary: Summary, store: Store) -> Path:
         ),
     } | {f"{name}.txt": text for name, text in audit.partition.lists.items()}
     contents = [(s.labels_digest, dataset.has_images and s.images_digest) for s in dataset.splits.values()]
-    key, stamp = digest([AUDIT_VERSION, PAGE_VERSION, TEMPLATE.read_text("utf-8"), texts, contents]), folder / ".drawn"
+    key, stamp = digest([AUDIT_VERSION, PAGE_VERSION, texts, contents]), folder / ".drawn"
     if not (stamp.exists() and stamp.read_text("utf-8") == _state(key, folder)):
         _write(audit, summary, texts, folder)
         write_text(stamp, _state(key, folder))
@@ -44,10 +43,9 @@ def _state(key: str, folder: Path) -> str:
 
 
 def _write(audit: Audit, summary: Summary, texts: dict[str, str], folder: Path) -> None:
-    import jinja2
-
     from bench.audit.charts import write_charts
     from bench.audit.sheets import write_sheets
+    from bench.report.html import render
 
     for name in SPLITS:
         (folder / f"{name}.txt").unlink(missing_ok=True)
@@ -55,5 +53,6 @@ def _write(audit: Audit, summary: Summary, texts: dict[str, str], folder: Path) 
         write_text(folder / name, text)
     write_charts(audit.dataset, summary, folder)
     write_sheets(audit, folder)
-    template = jinja2.Template(TEMPLATE.read_text("utf-8"), autoescape=True, undefined=jinja2.StrictUndefined)
-    write_text(folder / "index.html", template.render(audit=summary, files={path.name for path in folder.iterdir()}))
+    write_text(
+        folder / "index.html", render("audit.html", audit=summary, files={path.name for path in folder.iterdir()})
+    )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bench.audit.looks import Looks
-from bench.audit.similarity import ROWS, Indices, after_panning, tiles
+from bench.audit.similarity import ROWS, Indices, after_panning, identities, tiles
 
 SAME_VIEW = 0.7  # below a near-duplicate's similarity, since joining too much costs less than a leak
 # Frames this close in a numbered series are one scene if one is the other panned, or if they hardly differ at all.
@@ -48,7 +48,7 @@ def find_scenes(
 ) -> Scenes:
     """Frames are joined by a group, by showing the same view, and as neighbours among `names` that are not None."""
     stated = numbered(groups)
-    near = _joined_by(stated, looks["digest"].tolist())
+    near = _joined_by(stated, identities(looks))
     for row, column, tile in tiles(looks, looks, upper=True):
         apart = near[row : row + tile.shape[0], None] != near[column : column + tile.shape[1]]
         rows, columns = np.nonzero((tile >= SAME_VIEW) & apart)

@@ -30,17 +30,23 @@ def tiles(first: Looks, second: Looks, *, upper: bool = False) -> Iterator[tuple
             yield row, column, np.maximum(products[: len(ours)], products[len(ours) :]) / np.float32(UNIT**2)
 
 
+def identities(looks: Looks) -> list[bytes | None]:
+    """Each file's digest, but None for one flat colour: the black frames that open two videos do not relate them."""
+    flat = np.ptp(looks["thumbnail"], axis=(1, 2)) == 0
+    return [None if is_flat else digest for digest, is_flat in zip(looks["digest"].tolist(), flat, strict=True)]
+
+
 def nearest(queries: Looks, references: Looks) -> Matches:
-    """For each query, the most similar of the references. A copy of the same file has 1, however blank."""
+    """For each query, the most similar of the references. A copy of the same file has 1, even of blank sky."""
     matches = np.zeros(len(queries), MATCH)
     for row, column, tile in tiles(queries, references):
         best = matches[row : row + len(tile)]
         better = tile.max(1) > best["similarity"]
         best["index"][better], best["similarity"][better] = column + tile.argmax(1)[better], tile.max(1)[better]
     matches["similarity"] = matches["similarity"].clip(0, 1).round(6)
-    places = {digest: index for index, digest in enumerate(references["digest"].tolist())}
-    for index, digest in enumerate(queries["digest"].tolist()):
-        if digest in places:
+    places = {digest: index for index, digest in enumerate(identities(references))}
+    for index, digest in enumerate(identities(queries)):
+        if digest and digest in places:
             matches[index] = places[digest], 1
     return matches
 

@@ -7,7 +7,7 @@ from bench.audit.audit import Audit
 from bench.audit.findings import Severity, findings
 from bench.audit.similarity import NEAR_DUPLICATE
 from bench.data.dataset import Dataset, Split
-from bench.store.records import Stored
+from bench.store.documents import Stored
 
 EXAMPLES = 5
 

@@ -28,23 +28,30 @@ Read = Annotated[
     list[str] | None,
     Option(metavar="FIELD=VALUE", help="How to read the data: classes, video_frames, boxes_in or split."),
 ]
+Data = Annotated[
+    list[str] | None, Option(metavar="[NAME=]DIR", help="The dataset, in place of the suite's; or each of several.")
+]
+Tables = Annotated[list[str] | None, Option(help="Only this table. May be repeated.")]
+Seeds = Annotated[int | None, Option(help="How many seeds to train.")]
+Set = Annotated[list[str] | None, Option("--set", metavar="FIELD=VALUE", help="Change the recipe.")]
+Jobs = Annotated[int | None, Option(help="Runs side by side. By default one a GPU, or one a core.")]
 Size = Annotated[int, Option(help="The input's side in pixels, a multiple of 32.")]
 
 
 @app.command()
 def run(
     suite: SuiteName,
-    data: Annotated[
-        list[str] | None, Option(metavar="[NAME=]DIR", help="The dataset, in place of the suite's; or each of several.")
-    ] = None,
+    data: Data = None,
     out: Out = Path(),
-    table: Annotated[list[str] | None, Option(help="Run only this table. May be repeated.")] = None,
-    seeds: Annotated[int | None, Option(help="How many seeds to train.")] = None,
-    set_: Annotated[list[str] | None, Option("--set", metavar="FIELD=VALUE", help="Change the recipe.")] = None,
+    table: Tables = None,
+    seeds: Seeds = None,
+    set_: Set = None,
     read: Read = None,
-    only: Annotated[list[str] | None, Option(metavar="STAGES", help="Of train,infer,score,cost,speed.")] = None,
+    only: Annotated[
+        list[str] | None, Option(metavar="STAGES", help="Of train,infer,score,cost,speed,pictures.")
+    ] = None,
     device: Device = "auto",
-    jobs: Annotated[int | None, Option(help="Runs side by side. By default one a GPU, or one a core.")] = None,
+    jobs: Jobs = None,
     plan: Annotated[bool, Option("--plan", help="List the work, its time and its disk, and stop.")] = False,
     smoke: Annotated[bool, Option("--smoke", help="Two steps of every model, through to the tables.")] = False,
     json: Json = False,
@@ -77,7 +84,7 @@ def run(
     failures = launch(planned, console())
     report(planned.lock.suite, out, json)
     if failures:
-        raise RunError("\n".join([*failures, "The same command retries what failed."]))
+        raise RunError("\n".join([*map(str, failures), "The same command retries what failed."]))
 
 
 @app.command()
@@ -89,6 +96,83 @@ def report(suite: SuiteName, out: Out = Path(), json: Json = False) -> None:
     from bench.suite.expand import suite_name
 
     show.report(write_report(Store.at(out), suite_name(suite)), json)
+
+
+@app.command()
+def compare(
+    suite: SuiteName,
+    a: Annotated[str, Argument(metavar="A", help="A row's name, or an ablation's factors as in A+B.")],
+    b: Annotated[str, Argument(metavar="B", help="The row to subtract.")],
+    table: Annotated[str | None, Option(help="The table that has them, where several could.")] = None,
+    metric: Annotated[str | None, Option(help="By default that of the suite's verdicts.")] = None,
+    out: Out = Path(),
+    json: Json = False,
+) -> None:
+    """Say whether row A beats row B by more than noise."""
+    from bench.cli import show
+    from bench.report.explain import comparison, stored_tables
+
+    show.comparison(comparison(stored_tables(out, suite, table), a, b, metric), json)
+
+
+@app.command()
+def explain(
+    suite: SuiteName,
+    table: Annotated[str, Argument()],
+    row: Annotated[str, Argument()],
+    out: Out = Path(),
+    json: Json = False,
+) -> None:
+    """Show where a row's figures come from: its data, settings, runs and records."""
+    from bench.cli import show
+    from bench.report.explain import explanation, find_row, stored_tables
+
+    show.explanation(explanation(*find_row(stored_tables(out, suite, table), row)), json)
+
+
+@app.command()
+def check(
+    suite: SuiteName,
+    baseline: Annotated[Path, Option(metavar="FILE", help="The figures to hold, as JSON or YAML.")],
+    update: Annotated[bool, Option("--update", help="Write today's figures into the baseline.")] = False,
+    records: Annotated[bool, Option("--records", help="Check the stored records, and train nothing.")] = False,
+    junit: Annotated[Path | None, Option(metavar="FILE", help="By default reports/<suite>/check/junit.xml.")] = None,
+    summary: Annotated[Path | None, Option(metavar="FILE", help="By default reports/<suite>/check/summary.md.")] = None,
+    data: Data = None,
+    out: Out = Path(),
+    table: Tables = None,
+    seeds: Seeds = None,
+    set_: Set = None,
+    read: Read = None,
+    only: Annotated[list[str] | None, Option(metavar="STAGES", help="Of cost,speed,score.")] = None,
+    device: Device = "auto",
+    jobs: Jobs = None,
+    json: Json = False,
+) -> None:
+    """Train a suite afresh, and fail if its figures are not those of a baseline."""
+    from bench.cli import show
+    from bench.execute.machine import find_machine
+    from bench.execute.progress import console
+    from bench.gate.check import Gate
+    from bench.store.records import Store
+    from bench.suite.choices import parse_choices
+    from bench.suite.expand import load_suite, parse_overrides
+
+    gate = Gate(
+        suite=load_suite(suite, parse_overrides(set_ or ()), seeds, parse_choices(read or ())),
+        store=Store.at(out),
+        machine=find_machine(device),
+        data=data or (),
+        tables=table or (),
+        only=only or (),
+        jobs=jobs,
+        records=records,
+        output=console(),
+    )
+    checks = gate.update(baseline) if update else gate.check(baseline)
+    show.checks(gate.publish(checks, junit, summary), json)
+    if not all(each.passed for each in checks):
+        raise typer.Exit(1)
 
 
 @app.command()
@@ -139,6 +223,9 @@ def score(
         int | None, Option(min=1, help="The cap for each image and class: 300. On VisDrone, for each image: 500.")
     ] = None,
     first_category: Annotated[int | None, Option(help="The file's id for the first class, such as 0 or 1.")] = None,
+    threshold: Annotated[
+        float | None, Option(min=0, help="A score chosen on another split, for precision, recall and kinds of error.")
+    ] = None,
     read: Read = None,
     out: Out = Path(),
     json: Json = False,
@@ -150,7 +237,7 @@ def score(
     from bench.suite.choices import choices_from, parse_choices
 
     dataset = open_for_scoring(data, choices_from(parse_choices(read or ())), Store.at(out).work, split, show.aside)
-    show.figures(score_file(predictions, dataset, split, max_detections, first_category), json)
+    show.scores(score_file(predictions, dataset, split, max_detections, first_category, threshold), json)
 
 
 @app.command()

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bench.audit.summary import BoxSizes, Summary
     from bench.execute.estimate import Outlook
+    from bench.report.formats import Sheet
     from bench.report.write import Report
     from bench.store.records import Cost, Hardware, Latency
 
@@ -19,11 +20,14 @@ def _json(content: object) -> None:
     print(json.dumps(content, allow_nan=False))
 
 
-def _grid(rows: Sequence[Sequence[str]], left: int = 1, indent: str = "") -> None:
-    """Aligned columns: the first `left` of them to the left, and the rest to the right."""
+def _grid(rows: Sequence[Sequence[str]], alignment: str = "l", indent: str = "") -> None:
+    """Aligned columns: to the left where `alignment` has an l, and otherwise to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        cells = (cell.ljust(widths[i]) if i < left else cell.rjust(widths[i]) for i, cell in enumerate(row))
+        cells = (
+            cell.ljust(widths[i]) if alignment[i : i + 1] == "l" else cell.rjust(widths[i])
+            for i, cell in enumerate(row)
+        )
         print(indent + "  ".join(cells).rstrip())
 
 
@@ -109,17 +113,58 @@ def latencies(models: Sequence[str], timings: "Sequence[Latency]", hardware: "Ha
     print(f"Eager fp32 on {hardware}.")
 
 
+def scores(values: Mapping[str, Any], as_json: bool) -> None:
+    if as_json:
+        return _json(values)
+    figures({name: value for name, value in values.items() if name != "classes"}, as_json)
+    if len(values["classes"]) > 1:
+        print()
+        _grid(
+            [("class", "targets", "ap", "ap50"), *((n, *map(_text, c.values())) for n, c in values["classes"].items())]
+        )
+
+
+def _sheet(sheet: "Sheet") -> None:
+    print(f"\n{sheet.title}\n")
+    _grid([sheet.headings, *sheet.lines], sheet.alignment)
+    print("", *sheet.notes, sep="\n")
+
+
 def report(written: "Report", as_json: bool) -> None:
     if as_json:
-        kinds = {"tables": written.measured, "published": written.published}
-        return _json({kind: {name: sheet.records for name, sheet in sheets.items()} for kind, sheets in kinds.items()})
-    for sheet in written.measured.values():
-        print(f"\n{sheet.title}\n")
-        _grid([sheet.headings, *sheet.lines], left=sheet.alignment.count("l"))
-        print("", *sheet.notes, sep="\n")
-    print(f"\nTables and figures: {written.folder}")
-    if written.published:
-        print(f"Beside the published figures: {written.folder / 'published'}")
+        kinds = {"tables": written.measured, **written.behind}
+        sheets = {kind: {name: sheet.records for name, sheet in sheets.items()} for kind, sheets in kinds.items()}
+        return _json({**sheets, "claims": written.claims.records if written.claims else []})
+    for name, sheet in written.measured.items():
+        _sheet(sheet)
+        if name in written.behind["effects"]:
+            _sheet(written.behind["effects"][name])
+    if written.claims:
+        print(f"\n{written.claims.title}\n")
+        _grid([(record["status"], record["claim"]) for record in written.claims.records], "ll")
+    print(f"\nTables and figures: {written.folder}\nAll on one page: {written.folder / 'index.html'}")
+
+
+def comparison(result: Mapping[str, Any], as_json: bool) -> None:
+    print(json.dumps(result, allow_nan=False) if as_json else result["sentence"])
+
+
+def explanation(facts: Mapping[str, Any], as_json: bool) -> None:
+    import yaml
+
+    if as_json:
+        return _json(facts)
+    figures = {
+        n: round(v, 4) if isinstance(v, float) else v for n, v in facts["figures"].items() if v not in (None, "")
+    }
+    shown = {name: value for name, value in {**facts, "figures": figures}.items() if value}
+    print(yaml.safe_dump(shown, sort_keys=False, default_flow_style=None, allow_unicode=True, width=110), end="")
+
+
+def checks(sheet: "Sheet", as_json: bool) -> None:
+    if as_json:
+        return _json({"passed": all(record["passed"] for record in sheet.records), "checks": sheet.records})
+    _sheet(sheet)
 
 
 def plan(outlook: "Outlook", as_json: bool) -> None:
@@ -129,7 +174,7 @@ def plan(outlook: "Outlook", as_json: bool) -> None:
         return _json(dataclasses.asdict(outlook) | {"hardware": outlook.hardware.model_dump()})
     rows = [(r.name, ", ".join(r.stages), duration(r.seconds) if r.stages else "", r.status) for r in outlook.runs]
     if rows:
-        _grid([("Run", "To do", "Time", "Status"), *rows], left=4)
+        _grid([("Run", "To do", "Time", "Status"), *rows], "llll")
     reused = sum(run.status == "reused" for run in outlook.runs)
     print(f"\n{sum(bool(run.stages) for run in outlook.runs)} runs to do, {reused} reused.", end=" ")
     print(f"{outlook.costs} models to count, {outlook.speeds} to time.")
@@ -160,4 +205,4 @@ def listing(as_json: bool) -> None:
         return _json(sections)
     for title, entries in sections.items():
         print(title.capitalize())
-        _grid(list(entries.items()), left=2, indent="  ")
+        _grid(list(entries.items()), "ll", indent="  ")

@@ -22,7 +22,8 @@ class Detections:
         return len(self.scores)
 
     def __getitem__(self, rows: NDArray[Any]) -> Self:
-        return type(self)(*(column[rows] for column in vars(self).values()))
+        indices = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return type(self)(*(column.take(indices, axis=0) for column in vars(self).values()))
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:

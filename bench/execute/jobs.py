@@ -1,13 +1,15 @@
 """The units of work that go to workers, and the identity of each of their stages."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from bench.data.cache import ImageCache
 from bench.data.dataset import Dataset
+from bench.data.detections import Detections
 from bench.infer.tiling import MERGE_VERSION
-from bench.measure.accuracy import SCORER_VERSION
+from bench.measure.accuracy import SCORER_VERSION, Scoring
 from bench.store.keys import Identity, Stage, digest
 from bench.store.records import Hardware, Store, versions
 from bench.suite.catalogue import NUMERICS_VERSIONS, ModelConfig, Rough, catalogue
@@ -16,6 +18,7 @@ from bench.suite.settings import Protocol, Recipe
 
 RUNTIME = "eager-fp32"
 COUNTER_VERSION = 2
+PICTURES_VERSION = 1
 PREDICTED_SPLITS = ("val", "test")
 
 
@@ -101,6 +104,10 @@ class Run:
     def predictions(self, split: str) -> Path:
         return self.folder / f"{self.infer.key}-{split}.npz"
 
+    def scoring(self, split: str) -> Scoring:
+        found = Detections.load(self.predictions(split))
+        return Scoring(self.dataset.split(split), len(self.dataset.classes), found, self.protocol.max_detections)
+
     def missing(self) -> list[Stage]:
         """The stages with no record, and those whose large outputs are gone though a later stage needs them."""
         score = not self.store.has(self.score)
@@ -109,6 +116,31 @@ class Run:
         train = not self.store.has(self.train) or (infer and not self.weights.exists())
         stages: dict[Stage, bool] = {"train": train, "infer": infer, "score": score}
         return [stage for stage, needed in stages.items() if needed]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pictures:
+    """The figures of one table that need weights and images. They are drawn from each row's first seed."""
+
+    table: str
+    title: str
+    runs: Mapping[str, Run]  # by caption, with the reference first
+
+    @cached_property
+    def key(self) -> str:
+        return digest([PICTURES_VERSION, self.title, [(caption, run.score.key) for caption, run in self.runs.items()]])
+
+    @property
+    def folder(self) -> Path:
+        return next(iter(self.runs.values())).store.pictures(self.key)
+
+    @property
+    def can_be_drawn(self) -> bool:
+        """Nothing is trained or predicted again for a picture's sake."""
+        runs = self.runs.values()
+        return all(
+            run.store.has(run.score) and run.weights.exists() and run.predictions("test").exists() for run in runs
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

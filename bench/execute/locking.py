@@ -18,6 +18,9 @@ from bench.suite.published import Paper, PublishedRow
 from bench.suite.rows import Row, named_recipe
 
 SMOKE_RECIPE = {"epochs": 1, "steps_per_epoch": 2, "batch_size": 2}
+INPUT_FIELDS = ("input_size", "tiled")
+CODE_BASE_FIELDS = ("mosaic", "clip_norm", "warmup_bias_rate")
+NO_PART_OF_A_RECIPE = ("precision", "max_detections")
 NOMINAL_IMAGES = 2000  # to compare the lengths of two recipes without data
 
 
@@ -145,7 +148,7 @@ class RowWork:
     def _published(self) -> LockedPublishedRow | None:
         if not (self.paper and self.published):
             return None
-        unlike = self._unlike(self.paper, self.published)
+        unlike, protocol = self._unlike(self.paper, self.published), self.row.method.protocol.model_dump()
         figures = {
             column: PublishedFigure(
                 printed=printed, definition=taken, cost=self.counts[column].cost.key if taken.is_count else None
@@ -155,8 +158,22 @@ class RowWork:
         }
         note = f"Accuracy is not compared with the paper's: {unlike}." if unlike else self.published.dataset.note
         return LockedPublishedRow(
-            name=self.published.name, figures=figures, note=self.published.note, accuracy_note=note
+            name=self.published.name,
+            figures=figures,
+            note=self.published.note,
+            accuracy_note=note,
+            unlike=unlike or self._departure(self.paper),
+            same_input=all(self.paper.recipe.get(field, protocol[field]) == protocol[field] for field in INPUT_FIELDS),
         )
+
+    def _departure(self, paper: Paper) -> str | None:
+        """A change to the recipe in something that the paper leaves open, unless the row's own code base has it."""
+        method, named = self.row.method, named_recipe(self.row.method.recipe_name).model_dump()
+        free = {*paper.recipe, *NO_PART_OF_A_RECIPE, *method.own_fields.intersection(CODE_BASE_FIELDS)}
+        for field, value in (method.recipe.model_dump() | method.protocol.model_dump()).items():
+            if value != named[field] and field not in free:
+                return f"{field} is changed to {value}"
+        return None
 
     def _unlike(self, paper: Paper, published: PublishedRow) -> str | None:
         """Why this row's accuracy says nothing of the paper's, if it does not."""

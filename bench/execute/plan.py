@@ -8,16 +8,18 @@ from pathlib import Path
 from typing import TypeVar, get_args
 
 from bench.errors import InputError, suggest
-from bench.execute.jobs import Count, Run, Timing
+from bench.execute.jobs import Count, Pictures, Run, Timing
 from bench.execute.locking import Occasion, RowWork
 from bench.execute.machine import Machine
 from bench.execute.source import given_folders, open_sources
+from bench.execute.tables import TableWork
 from bench.store.keys import Stage
-from bench.store.lock import Lock, LockedCitation, LockedTable, find_lock
+from bench.store.lock import Lock, find_lock
 from bench.store.records import Store
 from bench.suite.expand import Suite, Table
 
-STAGES: tuple[Stage, ...] = get_args(Stage)
+PICTURES = "pictures"
+STAGES: tuple[str, ...] = (*get_args(Stage), PICTURES)
 SMOKE_FRAMES = 4
 
 JobT = TypeVar("JobT")
@@ -27,10 +29,11 @@ JobT = TypeVar("JobT")
 class Plan:
     store: Store
     machine: Machine
-    stages: Collection[Stage]
+    stages: Collection[str]
     runs: Sequence[Run]  # of the chosen tables, seed by seed, each once
     counts: Sequence[Count]
     timings: Sequence[Timing]
+    pictures: Sequence[Pictures]
     jobs: int | None
     lock: Lock
     previous: Lock | None  # the suite's last lock, unless it or this is of a smoke test
@@ -38,8 +41,7 @@ class Plan:
 
     @cached_property
     def _trainers(self) -> dict[str, Run]:
-        """Of the runs that need the same weights, the first."""
-        return {run.train.key: run for run in reversed(self.runs) if "train" in run.missing()}
+        return _first_of_each((run.train.key, run) for run in self.runs if "train" in run.missing())
 
     def todo(self, run: Run) -> list[Stage]:
         trains = self._trainers.get(run.train.key) is run
@@ -50,6 +52,11 @@ class Plan:
 
     def to_time(self) -> list[Timing]:
         return [timing for timing in self.timings if "speed" in self.stages and not self.store.has(timing.speed)]
+
+    def to_draw(self) -> list[Pictures]:
+        return [
+            job for job in self.pictures if PICTURES in self.stages and not job.folder.exists() and job.can_be_drawn
+        ]
 
     def slots(self, runs: Sequence[Run]) -> int:
         """How many of `runs` go side by side."""
@@ -70,7 +77,7 @@ def make_plan(
     announce: Callable[[str], None] = lambda line: None,
 ) -> Plan:
     """`data` is the values of `--data`. `tables` and `only` are names, apart or joined by commas; none means all."""
-    tables, only = _names(tables), _names(only)
+    tables, only = split_names(tables), split_names(only)
     for option, given, known in (("--only", only, STAGES), ("--table", tables, [t.name for t in suite.tables])):
         for name in set(given) - set(known):
             raise InputError(f"{option}: there is no '{name}'. {suggest(name, known)}")
@@ -78,7 +85,7 @@ def make_plan(
         raise InputError(f"--jobs: must be 1 or more, not {jobs}.")
     stages = [stage for stage in STAGES if not only or stage in only]
     chosen = [table for table in suite.tables if not tables or table.name in tables]
-    to_run = [row for table in chosen for row in table.rows if {"train", "infer", "score"} & set(stages)]
+    to_run = [row for table in chosen for row in table.rows if {"train", "infer", "score", PICTURES} & set(stages)]
     last = find_lock(store, suite.name)
     previous = None if smoke or (last and last.smoke) else last
     folders = given_folders(suite, data)
@@ -90,18 +97,19 @@ def make_plan(
     mark = uuid.uuid4().hex if smoke else None
     occasion = Occasion(suite=suite, store=store, machine=machine, previous=previous, smoke=mark)
 
-    def work_of(table: Table) -> list[RowWork]:
+    def work_of(table: Table) -> TableWork:
         paper = table.published.paper if table.published else None
         beside = table.published.rows if table.published else [None] * len(table.rows)
         found = [sources[row.data, row.test_on] for row in table.rows]
-        return [
+        rows = [
             RowWork(occasion, row.on_visdrone() if source.is_visdrone else row, source, paper, published)
             for row, source, published in zip(table.rows, found, beside, strict=True)
         ]
+        return TableWork(occasion, table, rows)
 
     work = {table.name: work_of(table) for table in suite.tables}
-    rows = [row for table in chosen for row in work[table.name]]
-    runs = _each_once((run.score.key, run) for row in rows for run in row.runs)
+    rows = [row for table in chosen for row in work[table.name].rows]
+    runs = _first_of_each((run.score.key, run) for row in rows for run in row.runs).values()
     for run in runs:
         missing = run.missing()
         if missing and missing[0] not in stages and set(missing) & set(stages):
@@ -114,38 +122,28 @@ def make_plan(
         stages=stages,
         # An evaluate-only row waits for weights, so it goes after the rows that may train them.
         runs=sorted(runs, key=lambda run: (run.seed, run.row.test_on is not None)),
-        counts=_each_once((count.cost.key, count) for row in rows for count in row.counts.values()),
-        timings=_each_once((row.timing.speed.key, row.timing) for row in rows),
+        counts=list(_first_of_each((count.cost.key, count) for row in rows for count in row.counts.values()).values()),
+        timings=list(_first_of_each((row.timing.speed.key, row.timing) for row in rows).values()),
+        pictures=[job for table in chosen if (job := work[table.name].pictures)],
         jobs=jobs,
-        lock=Lock(suite=name, smoke=smoke, tables=[_locked(table, work[table.name]) for table in suite.tables]),
+        lock=Lock(suite=name, smoke=smoke, verdicts=suite.verdicts, tables=[each.locked() for each in work.values()]),
         previous=previous,
         lists={key: lists for source in sources.values() for key, lists in source.lists.items()},
     )
 
 
-def _names(given: str | Collection[str]) -> list[str]:
+def split_names(given: str | Collection[str]) -> list[str]:
     return (given if isinstance(given, str) else ",".join(given)).replace(",", " ").split()
 
 
-def _each_once(keyed: Iterable[tuple[str, JobT]]) -> list[JobT]:
+def _first_of_each(keyed: Iterable[tuple[str, JobT]]) -> dict[str, JobT]:
     first: dict[str, JobT] = {}
     for key, job in keyed:
         first.setdefault(key, job)
-    return list(first.values())
+    return first
 
 
 def _has_results(lock: Lock, store: Store) -> bool:
     paths = [store.path("score", run.score) for row in lock.rows for run in row.runs]
     paths += [path for row in lock.rows for path in (store.path("cost", row.cost), store.path("speed", row.speed))]
     return not lock.smoke and any(path.exists() for path in paths)
-
-
-def _locked(table: Table, work: Sequence[RowWork]) -> LockedTable:
-    citation = None
-    if table.published:
-        paper, number = table.published.paper, table.published.number
-        title, printed = f"Table {number} of {paper.title}", paper.tables[number]
-        citation = LockedCitation(title=title, columns=printed.columns, hardware=paper.hardware, note=printed.note)
-    return LockedTable(
-        name=table.name, factors=dict(table.factors), rows=[row.locked() for row in work], citation=citation
-    )

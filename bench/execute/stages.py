@@ -8,20 +8,18 @@ from filelock import FileLock
 
 from bench.data.detections import Detections
 from bench.execute.estimate import TILE_WORK, work
-from bench.execute.jobs import PREDICTED_SPLITS, Count, Run, Timing
+from bench.execute.jobs import PREDICTED_SPLITS, Count, Pictures, Run, Timing
 from bench.execute.worker import Context
 from bench.infer.predictor import Predictor
-from bench.measure.accuracy import best_threshold, score
 from bench.measure.cost import measure_cost
 from bench.measure.latency import measure_latency
 from bench.networks import build_detector, untrained
-from bench.store.keys import Stage
 from bench.store.records import Cost, Latency
 from bench.train.run import Training, train, weights_sha256
 from uavdet.stock import network_of
 
 
-def carry_out(context: Context, run: Run, stages: Collection[Stage]) -> None:
+def carry_out(context: Context, run: Run, stages: Collection[str]) -> None:
     """Do those of `stages` that are still missing. Each writes its record last, so a record means finished work."""
     run.folder.mkdir(parents=True, exist_ok=True)
     with FileLock(run.folder / ".lock"):
@@ -69,14 +67,25 @@ def _infer(context: Context, run: Run, validation: Detections | None) -> None:
 
 
 def _score(context: Context, run: Run) -> None:
-    classes, cap = len(run.dataset.classes), run.protocol.max_detections
-    found = {name: Detections.load(run.predictions(name)) for name in PREDICTED_SPLITS}
-    threshold = best_threshold(run.dataset.split("val"), found["val"], cap)
-    validation, _ = score(run.dataset.split("val"), classes, found["val"], cap, threshold)
-    metrics, curves = score(run.dataset.split("test"), classes, found["test"], cap, threshold)
-    results = {"metrics": metrics, "validation": validation, "precision_at_recall": curves.precision50}
-    run.store.add(run.score, context.hardware, threshold=threshold, **results)
-    context.announce(f"test AP50 {metrics.ap50:.1f}  AP {metrics.ap:.1f}")
+    validation, test = map(run.scoring, PREDICTED_SPLITS)
+    threshold = validation.best_threshold
+    run.store.add(
+        run.score,
+        context.hardware,
+        threshold=threshold,
+        metrics=test.metrics(threshold),
+        validation=validation.metrics(threshold),
+        precision_at_recall=test.precision_at_recall,
+        breakdown=test.breakdown(threshold),
+        left_out=test.left_out(),
+    )
+    context.announce(f"test AP50 {test.ap50:.1f}  AP {test.ap:.1f}")
+
+
+def depict(context: Context, job: Pictures) -> None:
+    from bench.pictures.write import write_pictures  # matplotlib is of no use to training
+
+    write_pictures(job, torch.device(context.hardware.device))
 
 
 def count(context: Context, job: Count) -> Cost:

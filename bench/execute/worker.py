@@ -21,7 +21,7 @@ class Task:
     """A call of a function in `bench.execute.stages`, by name so that the launcher need not import torch."""
 
     title: str
-    function: Literal["carry_out", "count", "clock"]
+    function: Literal["carry_out", "count", "clock", "depict"]
     arguments: tuple[Any, ...]
     log: Path
     work: float = 1

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torchvision.models import resnet18
 
 from bench.data import scenes
 from bench.data.images import decode
@@ -45,10 +46,12 @@ def measure_latency(
         for predictor, frame in subjects:
             calls.append(functools.partial(predictor.forward, inputs(predictor.protocol, frame)))
             calls.append(functools.partial(file_to_boxes, predictor, frame))
+        calls.append(_yardstick(device))
         warmup = _milliseconds(calls, 1 if smoke else WARMUP_ROUNDS[device.type], device)
         affordable = int(1000 * SECONDS_PER_MODEL[device.type] * len(subjects) / warmup[-1].sum())
         rounds = 1 if smoke else min(MAX_ROUNDS, max(MIN_ROUNDS, affordable))
-        median, p95 = np.percentile(_milliseconds(calls, rounds, device), [50, 95], axis=0).reshape(2, -1, 2)
+        times = np.percentile(_milliseconds(calls, rounds, device), [50, 95], axis=0)
+    median, p95 = times[:, :-1].reshape(2, -1, 2)
     return [
         Latency(
             fps=1000 / middle[0],
@@ -57,9 +60,16 @@ def measure_latency(
             file_to_boxes_ms=middle[1],
             file_to_boxes_p95_ms=tail[1],
             repeats=rounds,
+            yardstick_ms=times[0, -1],
         )
         for middle, tail in zip(median, p95, strict=True)
     ]
+
+
+def _yardstick(device: torch.device) -> Callable[[], object]:
+    """A forward pass that runs none of our code, so that a time can be given as a ratio on any machine."""
+    network, images = resnet18().eval().to(device), torch.zeros(1, 3, 128, 128, device=device)
+    return torch.inference_mode()(lambda: network(images))
 
 
 def _milliseconds(calls: Sequence[Callable[[], object]], rounds: int, device: torch.device) -> NDArray[np.float64]:

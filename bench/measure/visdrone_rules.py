@@ -13,12 +13,11 @@ def toolkit_scores(truth: Truth, detections: Detections, pairs: Overlaps) -> tup
     weighs as much as the number of images that have it.
     """
     images = np.bincount(np.unique(np.c_[truth.labels, truth.frames], axis=0)[:, 0])
-    boxes, labels = np.bincount(truth.labels), np.unique(truth.labels[~truth.ignored])
-    means = []
+    boxes, means = np.bincount(truth.labels), []
     for iou in 0.5 + 0.05 * np.arange(10):  # as it rounds them: whole-pixel boxes can lie exactly on one
         total = 0.0
-        for label, ranking in zip(labels, coco_rankings(truth, detections, pairs, iou), strict=True):
-            precision = ranking.hits.cumsum() / np.arange(1, len(ranking.hits) + 1)
-            total += images[label] * np.maximum.accumulate(precision[::-1])[::-1][ranking.hits].sum() / boxes[label]
+        for label, _, hits, *_ in coco_rankings(truth, detections, pairs, iou):
+            precision = hits.cumsum() / np.arange(1, len(hits) + 1)
+            total += images[label] * np.maximum.accumulate(precision[::-1])[::-1][hits].sum() / boxes[label]
         means.append(total / images.sum())
     return float(np.mean(means)), float(means[0])

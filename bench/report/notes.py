@@ -3,7 +3,10 @@
 from collections.abc import Callable, Iterator
 
 from bench.report.rows import ResultRow, ResultTable, changes_text
+from bench.stats.intervals import equal_scenes
+from bench.stats.verdicts import Gap
 from bench.store.lock import DatasetFacts
+from bench.store.scores import MAX_BLOCKS
 
 SMOKE = "Smoke test: two training steps on a few images. These figures say nothing of the models."
 GAPS = "A dash marks a figure that is not measured, or whose run failed."
@@ -34,7 +37,8 @@ def notes(table: ResultTable) -> list[str]:
         found.append(f"Changes to {table.rows[0].name}: {table.legend}.")
     if any(row.scores for row in table.rows):
         found += _of_accuracy(table)
-    found += by_row(table, _leak)
+    found += by_row(table, failures, named=True)
+    found += by_row(table, leak)
     found += by_row(table, _frame)
     if speed := next((row.speed for row in table.rows if row.speed), None):
         found.append(f"FPS is of the forward pass without a final NMS, eager and in fp32, on {speed.hardware}.")
@@ -47,7 +51,7 @@ def _of_accuracy(table: ResultTable) -> Iterator[str]:
         yield f"Recipe {_recipe(shared)}, from scratch."
     yield from by_row(table, lambda row: row.setting.own_recipe and f"own recipe, {_recipe(row)}.", named=True)
     yield from by_row(table, _transfer)
-    yield from by_row(table, _preparation)
+    yield from by_row(table, preparation)
     if not table.smoke:
         yield from by_row(table, _scoring)
         yield "P and R are at the threshold with the best F1 on validation."
@@ -55,6 +59,41 @@ def _of_accuracy(table: ResultTable) -> Iterator[str]:
         yield "Mean ± SD over seeds."
     elif not table.smoke:
         yield "With one seed, a gap between rows cannot be told from noise."
+    yield from _of_verdicts(table)
+
+
+def _of_verdicts(table: ResultTable) -> Iterator[str]:
+    gaps = table.differences[table.verdicts.metric]
+    if judged := [row for row, gap in gaps.items() if gap.verdict]:
+        reference = "the first row on the same test data" if table.mixes_data else table.rows[0].name
+        yield f"Δ is the difference from {reference}. {how_judged(table, len(judged))} Bold marks a better row."
+        yield from by_row(table, scenes)
+    if not table.smoke and any(len(row.scores) > 1 for row in table.rows):
+        yield from by_row(table, lambda row: _no_verdict(gaps.get(row)), named=True)
+
+
+def _no_verdict(gap: Gap | None) -> str | None:
+    return f"no verdict ({gap.reason})." if gap and gap.reason else None
+
+
+def how_judged(table: ResultTable, comparisons: int) -> str:
+    """For a family of that many."""
+    holm = f" Verdicts have Holm's correction for {comparisons} comparisons." * (comparisons > 1)
+    margin = f" Equivalent means within ±{table.verdicts.margin:g} points." if table.verdicts.margin else ""
+    return f"Its 95% interval covers both the seeds and the test scenes.{holm}{margin}"
+
+
+def scenes(row: ResultRow) -> str | None:
+    frames = next((score.left_out.frames for score in row.scores if score.left_out), None)
+    if frames is None or row.setting.tested is None:
+        return None
+    origin = f" They come from {row.setting.tested.groups_from}." * bool(row.setting.tested.groups_from)
+    scenes = f"{len(frames)} scenes" if len(frames) < MAX_BLOCKS else f"{MAX_BLOCKS} blocks of scenes"
+    return f"The test split has {scenes}, worth {equal_scenes(frames):.0f} of equal size.{origin}"
+
+
+def failures(row: ResultRow) -> str:
+    return " ".join(f"Seed {run.keys.seed} failed: {run.failure.rstrip('.')}." for run in row.runs if run.failure)
 
 
 def _recipe(row: ResultRow) -> str:
@@ -72,7 +111,7 @@ def _scoring(row: ResultRow) -> str | None:
     )
 
 
-def _preparation(row: ResultRow) -> str:
+def preparation(row: ResultRow) -> str:
     """What was done to the data beyond reading it."""
     trained, tested = row.setting.dataset, row.setting.tested
     sentences = list(_prepared(trained))
@@ -101,7 +140,7 @@ def _transfer(row: ResultRow) -> str | None:
     return "; ".join(["Evaluate-only, with the weights and threshold of the training data", *changes]) + "."
 
 
-def _leak(row: ResultRow) -> str | None:
+def leak(row: ResultRow) -> str | None:
     trained, transfer = row.setting.dataset, row.setting.transfer
     causes = []
     if transfer and transfer.seen_images:

@@ -65,6 +65,7 @@ def published_sheet(table: ResultTable) -> Sheet | None:
         alignment="l" * (2 + len(data)) + "r" * len(columns),
         groups=[_lines(table, row, columns) for row in table.rows] if columns else [],
         notes=list(_notes(table, citation, columns)),
+        whole_groups=True,
         records=[_record(row, citation, columns) for row in table.rows],
     )
 

@@ -3,17 +3,31 @@
 import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from bench.store.lock import Lock, LockedCitation, LockedPublishedRow, LockedRow, Setting
-from bench.store.records import CostRecord, Metrics, ScoreRecord, SpeedRecord, Store
+from bench.stats.verdicts import Gap, Seeds, compare, effects, judged
+from bench.store.lock import Lock, LockedCitation, LockedPublishedRow, LockedRow, LockedTable, RunKeys, Setting
+from bench.store.records import CostRecord, InferRecord, RecordT, ScoreRecord, SpeedRecord, Store, TrainRecord
+from bench.suite.settings import Verdicts
 
 MAIN_METRICS = ("precision", "recall", "ap50", "ap")
+METRIC_NAMES = {
+    "precision": "P",
+    "recall": "R",
+    "ap50": "AP50",
+    "ap": "AP50:95",
+    "ap_small": "APs",
+    "ap_medium": "APm",
+    "ap_large": "APl",
+    "ap50_ultralytics": "AP50 (Ultralytics)",
+    "ap_ultralytics": "AP50:95 (Ultralytics)",
+}
 
 
 @dataclass(frozen=True)
 class Spread:
-    """One metric over seeds."""
+    """One figure over seeds."""
 
     values: tuple[float, ...]
 
@@ -26,22 +40,53 @@ class Spread:
         return statistics.stdev(self.values) if len(self.values) > 1 else None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
+class ResultRun:
+    keys: RunKeys
+    train: TrainRecord | None
+    infer: InferRecord | None
+    score: ScoreRecord | None
+
+    @property
+    def failure(self) -> str | None:
+        return None if self.score else self.keys.failure
+
+    @property
+    def status(self) -> str:
+        return "done" if self.score else f"failed: {self.failure}" if self.failure else "not run"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class ResultRow:
     name: str
     factors: Sequence[str]
     setting: Setting
-    scores: Sequence[ScoreRecord]
-    seeds_planned: int
+    runs: Sequence[ResultRun]
     cost: CostRecord | None
     speed: SpeedRecord | None
     labels: Sequence[str]
     published: LockedPublishedRow | None
     published_costs: Mapping[str, CostRecord | None]  # by column
 
+    @cached_property
+    def scores(self) -> list[ScoreRecord]:
+        return [run.score for run in self.runs if run.score]
+
+    @cached_property
+    def trainings(self) -> list[TrainRecord]:
+        return [run.train for run in self.runs if run.train]
+
+    @property
+    def seeds(self) -> Seeds:
+        return Seeds(self.scores, sum(run.failure is not None for run in self.runs))
+
     def metric(self, name: str) -> Spread:
-        values = (getattr(score.metrics, name) for score in self.scores)
-        return Spread(tuple(value for value in values if value is not None))
+        return Spread(tuple(self.seeds.values(name)))
+
+    @property
+    def tested_on(self) -> str | None:
+        """The suite's name for the dataset of its test split."""
+        return self.setting.test_on or self.setting.data
 
     @property
     def data(self) -> str:
@@ -62,7 +107,7 @@ class ResultRow:
         }
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class ResultTable:
     suite: str
     smoke: bool
@@ -70,6 +115,8 @@ class ResultTable:
     factors: dict[str, str]
     rows: Sequence[ResultRow]
     citation: LockedCitation | None
+    verdicts: Verdicts
+    pictures: str | None
 
     @property
     def mixes_data(self) -> bool:
@@ -79,43 +126,46 @@ class ResultTable:
         """What tells a row from the others."""
         return f"{row.name} on {row.data}" if self.mixes_data else row.name
 
-    @property
-    def title(self) -> str:
+    def title_of(self, aspect: str = "") -> str:
         data = f" on {self.rows[0].data}" if self.rows[0].setting.dataset and not self.mixes_data else ""
         shared = [label for label in self.rows[0].labels if all(label in row.labels for row in self.rows)]
-        return f"{self.suite}: {self.name}{data} ({'; '.join(shared)})"
+        return f"{self.suite}: {self.name}{data}{f', {aspect}' * bool(aspect)} ({'; '.join(shared)})"
+
+    @property
+    def title(self) -> str:
+        return self.title_of()
 
     @property
     def legend(self) -> str:
         return "; ".join(f"{name} = {change}" for name, change in self.factors.items())
 
-    def records(self) -> list[dict[str, Any]]:
-        """One flat mapping a row: the columns of the CSV file."""
-        return [self._flat(row) for row in self.rows]
+    @property
+    def judged_metrics(self) -> list[str]:
+        """The suite's own first."""
+        return list(dict.fromkeys([self.verdicts.metric, "ap50", "ap"]))
 
-    def _flat(self, row: ResultRow) -> dict[str, Any]:
-        cost, speed, setting = row.cost, row.speed, row.setting
-        flat: dict[str, Any] = {"model": row.name, "seeds": len(row.scores)}
-        flat |= {name: row.metric(name).mean for name in MAIN_METRICS}
-        flat |= {"gflops": cost and cost.gflops, "params": cost and cost.params_fused, "fps": speed and speed.fps}
-        flat |= {"input_size": setting.protocol["input_size"], "tiles": cost and cost.tiles}
-        flat |= {f"factor_{factor}": int(factor in row.factors) for factor in self.factors}
-        flat |= {f"{name}_sd": row.metric(name).sd for name in MAIN_METRICS}
-        metrics = Metrics.names(any(other.setting.tested and other.setting.tested.is_visdrone for other in self.rows))
-        flat |= {name: row.metric(name).mean for name in metrics if name not in MAIN_METRICS}
-        flat["val_ap50"] = Spread(tuple(s.validation.ap50 for s in row.scores if s.validation.ap50 is not None)).mean
-        flat |= {"gflops_thop": cost and cost.gflops_thop, "uncounted": cost and " ".join(cost.uncounted)}
-        for name in ("forward_ms", "forward_p95_ms", "file_to_boxes_ms", "file_to_boxes_p95_ms"):
-            flat[name] = speed and getattr(speed, name)
-        return flat | {
-            "params_unused": cost and sum(cost.unused.values()),
-            "hardware": speed and str(speed.hardware),
-            "frame": "{}x{}".format(*setting.frame),
-            "recipe": setting.recipe,
-            "recipe_changes": changes_text(setting),
-            "seeds_planned": row.seeds_planned,
-            **row.identity(),
-        }
+    def reference(self, row: ResultRow) -> ResultRow:
+        """The first row that is tested on the same dataset."""
+        return next(other for other in self.rows if other.tested_on == row.tested_on)
+
+    def _margin(self, metric: str) -> float | None:
+        return self.verdicts.margin if metric == self.verdicts.metric else None
+
+    @cached_property
+    def differences(self) -> dict[str, dict[ResultRow, Gap]]:
+        """By metric, each row's from its reference. A metric's are one family for Holm's correction."""
+        rows = [row for row in self.rows if self.reference(row) is not row]
+        gaps = {m: [compare(row.seeds, self.reference(row).seeds, m) for row in rows] for m in self.judged_metrics}
+        return {m: dict(zip(rows, judged(found, self._margin(m)), strict=True)) for m, found in gaps.items()}
+
+    @cached_property
+    def effects(self) -> dict[str, dict[tuple[str, ...], Gap]]:
+        """By metric, an ablation's main effects with verdicts, and then its interactions without."""
+        cells, mains = {frozenset(row.factors): row.seeds for row in self.rows}, [(name,) for name in self.factors]
+        found = {metric: effects(cells, list(self.factors), metric) for metric in self.judged_metrics}
+        for metric, gaps in found.items():
+            gaps.update(zip(mains, judged([gaps[term] for term in mains], self._margin(metric)), strict=True))
+        return found
 
 
 def changes_text(setting: Setting) -> str:
@@ -123,32 +173,41 @@ def changes_text(setting: Setting) -> str:
 
 
 def result_tables(store: Store, lock: Lock) -> list[ResultTable]:
-    return [
-        ResultTable(
-            suite=lock.suite,
-            smoke=lock.smoke,
-            name=table.name,
-            factors=table.factors,
-            rows=[_row(store, row, lock.smoke) for row in table.rows],
-            citation=table.citation,
-        )
-        for table in lock.tables
-    ]
+    return [result_table(store, table, lock.suite, lock.smoke, lock.verdicts) for table in lock.tables]
 
 
-def _row(store: Store, row: LockedRow, smoke: bool) -> ResultRow:
+def result_table(store: Store | None, table: LockedTable, suite: str, smoke: bool, verdicts: Verdicts) -> ResultTable:
+    """With no store, its names and labels alone."""
+    return ResultTable(
+        suite=suite,
+        smoke=smoke,
+        name=table.name,
+        factors=table.factors,
+        rows=[result_row(store, row, smoke) for row in table.rows],
+        citation=table.citation,
+        verdicts=verdicts,
+        pictures=table.pictures,
+    )
+
+
+def result_row(store: Store | None, row: LockedRow, smoke: bool) -> ResultRow:
+    def get(kind: type[RecordT], key: str) -> RecordT | None:
+        return store.get(kind, key) if store else None
+
     figures = row.published.figures if row.published else {}
     return ResultRow(
         name=row.name,
         factors=row.factors,
         setting=row.setting,
-        scores=[record for run in row.runs if (record := store.get(ScoreRecord, run.score))],
-        seeds_planned=len(row.runs),
-        cost=store.get(CostRecord, row.cost),
-        speed=store.get(SpeedRecord, row.speed),
+        runs=[
+            ResultRun(r, get(TrainRecord, r.train), get(InferRecord, r.infer), get(ScoreRecord, r.score))
+            for r in row.runs
+        ],
+        cost=get(CostRecord, row.cost),
+        speed=get(SpeedRecord, row.speed),
         labels=_labels(row, smoke),
         published=row.published,
-        published_costs={name: store.get(CostRecord, figure.cost) for name, figure in figures.items() if figure.cost},
+        published_costs={name: get(CostRecord, figure.cost) for name, figure in figures.items() if figure.cost},
     )
 
 

@@ -1,5 +1,6 @@
 """The one colour-blind-safe style of every figure, and saving one as PDF and PNG."""
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +30,8 @@ def save_figure(figure: "Figure | None", folder: Path, name: str) -> None:
         if figure is None:
             path.unlink(missing_ok=True)
             continue
-        with atomic(path) as draft:
+        # A name in a script that the font lacks is drawn as boxes, and is whole in the tables.
+        with atomic(path) as draft, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")
             figure.savefig(draft, dpi=160, metadata=metadata)
         figure.set_layout_engine("none")  # laid out once, for both formats

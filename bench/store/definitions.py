@@ -1,12 +1,13 @@
-"""How a paper defined a figure, so that ours can be given the same way."""
+"""How a paper defined a figure, so that ours can be given the same way, and what it claims."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from bench.store.records import Cost, Metrics
+from bench.store.records import Cost
+from bench.store.scores import Metrics
 from bench.suite.schema import FrameSize
-from bench.suite.settings import Count, Strict
+from bench.suite.settings import Count, Judged, Strict
 
 COUNTS = {
     "params": "all parameters",
@@ -17,6 +18,31 @@ COUNTS = {
     "gmacs_thop": "thop's multiply-adds",
 }
 PER_PARAMETER = {None: 1, "millions": 1e-6, "MiB": 4 / 2**20}
+
+
+class Claim(Strict):
+    """Something that a paper says of a row of one of its tables: it beats another row, or reaches a frame rate."""
+
+    text: str
+    table: str
+    dataset: str | None = None  # where the table has several
+    model: str
+    measure: Judged | Literal["gflops", "params", "fps"]
+    against: str | None = None  # better is higher, but for counts lower
+    by: Annotated[float, Field(gt=0)] | None = None  # points of accuracy
+    at_least: Annotated[float, Field(gt=0)] | None = None  # frames a second
+
+    @model_validator(mode="after")
+    def _says_one_thing(self) -> Self:
+        if (self.against is None) == (self.at_least is None) or (self.at_least and self.measure != "fps"):
+            raise ValueError("needs either `against`, another row, or for fps `at_least`.")
+        if self.by and not self.is_accuracy:
+            raise ValueError(f"`by` is for accuracy, and not for {self.measure}.")
+        return self
+
+    @property
+    def is_accuracy(self) -> bool:
+        return self.measure in get_args(Judged)
 
 
 class Definition(Strict):

@@ -1,11 +1,14 @@
 """`results/<suite>.lock.json`: a suite's tables and rows as keys of records. A report needs nothing else."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from bench.errors import InputError, suggest
-from bench.store.definitions import Definition
-from bench.store.records import Document, Store, Stored
+from bench.store.definitions import Claim, Definition
+from bench.store.documents import Document, Stored
+from bench.store.records import Store
+from bench.suite.settings import Verdicts
 
 SUFFIX = ".lock.json"
 
@@ -40,6 +43,7 @@ class RunKeys(Stored):
     train: str
     infer: str
     score: str
+    failure: str | None = None  # why its last attempt ended, while it has no score
 
 
 class Transfer(Stored):
@@ -86,6 +90,14 @@ class LockedPublishedRow(Stored):
     figures: dict[str, PublishedFigure]  # by column; without accuracy, unless it can be compared
     note: str
     accuracy_note: str
+    unlike: str | None = "the suite last ran with an earlier release"  # why its accuracy settles no claim
+    same_input: bool = False  # its frames are resized as the paper's
+
+
+class LockedClaim(Stored):
+    claim: Claim
+    row: int | None  # None: the table lacks it
+    against: int | None
 
 
 class LockedCitation(Stored):
@@ -93,6 +105,7 @@ class LockedCitation(Stored):
     columns: list[str]
     hardware: str | None
     note: str
+    claims: list[LockedClaim] = []
 
 
 class LockedRow(Stored):
@@ -111,17 +124,26 @@ class LockedTable(Stored):
     factors: dict[str, str]
     rows: list[LockedRow]
     citation: LockedCitation | None = None
+    pictures: str | None = None  # the key of its figures that need weights and images
 
 
 class Lock(Document):
     format: int = 2
     suite: str
     smoke: bool
+    verdicts: Verdicts = Verdicts()
     tables: list[LockedTable]
 
     @property
     def rows(self) -> list[LockedRow]:
         return [row for table in self.tables for row in table.rows]
+
+    def with_failures(self, causes: Mapping[str, str]) -> Self:
+        """`causes` are by score key."""
+        content = self.model_dump()
+        for run in (run for table in content["tables"] for row in table["rows"] for run in row["runs"]):
+            run["failure"] = causes.get(run["score"])
+        return self.model_validate(content)
 
     @classmethod
     def migrated(cls, content: dict[str, Any]) -> dict[str, Any]:

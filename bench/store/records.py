@@ -7,43 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
-
-from bench.errors import InputError, describe
-from bench.files import read_json, write_text
+from bench.errors import InputError
+from bench.store.documents import Document, Stored
 from bench.store.keys import Identity, Stage
+from bench.store.scores import Breakdown, LeftOut, Metrics
 
 PACKAGES = ("uav-bench", "torch", "torchvision", "mmdet", "mmengine", "numpy", "fvcore", "hotcoco")
-
-
-class Stored(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
-
-
-class Document(Stored):
-    """A whole file, with its format version."""
-
-    format: int = 1
-
-    @classmethod
-    def migrated(cls, content: dict[str, Any]) -> dict[str, Any]:
-        """A file of an earlier format, in the present one."""
-        return content
-
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        content = read_json(path)
-        if isinstance(content, dict):
-            content, present = cls.migrated(content), cls.model_fields["format"].default
-            if content.get("format", present) != present:
-                raise InputError(f"{path}: has format {content['format']}, which is not {present}. Upgrade uav-bench.")
-        try:
-            return cls.model_validate(content)
-        except ValidationError as error:
-            raise InputError(f"{path}: {describe(error)} Restore the file, or remove it to have it redone.") from None
-
-    def write(self, path: Path) -> None:
-        write_text(path, self.model_dump_json(indent=1) + "\n")
 
 
 class Hardware(Stored):
@@ -53,30 +22,6 @@ class Hardware(Stored):
 
     def __str__(self) -> str:
         return f"{self.name}, {self.threads} thread{'s' * (self.threads > 1)}" if self.device == "cpu" else self.name
-
-
-class Metrics(Stored):
-    """On 0-100. COCO's rules, under `_ultralytics` those of EFPNet's paper, and under `_visdrone` its toolkit's."""
-
-    ap: float | None
-    ap50: float | None
-    ap75: float | None
-    ap_small: float | None
-    ap_medium: float | None
-    ap_large: float | None
-    ar: float | None
-    precision: float | None = None
-    recall: float | None = None
-    ap_ultralytics: float | None = None
-    ap50_ultralytics: float | None = None
-    precision_ultralytics: float | None = None
-    recall_ultralytics: float | None = None
-    ap_visdrone: float | None = None
-    ap50_visdrone: float | None = None
-
-    @classmethod
-    def names(cls, visdrone: bool) -> list[str]:
-        return [name for name in cls.model_fields if visdrone or not name.endswith("_visdrone")]
 
 
 class Validation(Stored):
@@ -120,6 +65,7 @@ class Latency(Stored):
     file_to_boxes_ms: float
     file_to_boxes_p95_ms: float
     repeats: int
+    yardstick_ms: float | None = None  # a fixed network's forward pass, timed in the same turns
 
 
 class Record(Document):
@@ -164,6 +110,8 @@ class ScoreRecord(Record):
     metrics: Metrics  # on the test split
     validation: Metrics
     precision_at_recall: list[float | None]  # at IoU 0.5, for recall 0, 0.01, ... 1
+    breakdown: Breakdown | None = None  # this and the next are None from the scorer's version 1
+    left_out: LeftOut | None = None
 
 
 class CostRecord(Record, Cost):
@@ -211,6 +159,10 @@ class Store:
     def lists(self, key: str) -> Path:
         """The folder of the lists of splits that were made."""
         return self.results / "splits" / key
+
+    def pictures(self, key: str) -> Path:
+        """Under `work_dirs`, since they show the data. The folder appears whole or not at all."""
+        return self.work / "pictures" / key
 
     def path(self, stage: Stage, key: str) -> Path:
         return self.results / stage / f"{key}.json"

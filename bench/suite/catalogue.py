@@ -45,8 +45,8 @@ class NamedModel(Strict):
 
 class Part(Strict):
     summary: str
-    options: dict[str, bool | int | float] = {}  # noqa: RUF012  (pydantic copies defaults)
-    from_zero: dict[str, int] = {}  # noqa: RUF012  (the options that may be 0, each with its largest value)
+    options: dict[str, bool | int | float] = {}
+    from_zero: dict[str, int] = {}  # the options that may be 0, each with its largest value
     implied: bool = False  # a resolved model leaves it out, so that a new slot changes no model's key
 
 

@@ -13,6 +13,7 @@ from bench.suite.choices import choices_from
 from bench.suite.published import PublishedTable, published_table
 from bench.suite.rows import Defaults, Row, describe_slots
 from bench.suite.schema import MAX_SEEDS, Ablation, Data, SuiteFile, TableSpec
+from bench.suite.settings import Verdicts
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Suite:
     datasets: Mapping[str | None, Data]  # by `Row.data`
     frame: tuple[int, int] | None
     seeds: int
+    verdicts: Verdicts
     tables: tuple[Table, ...]
 
 
@@ -78,6 +80,7 @@ def load_suite(
         datasets={data.name if len(names) > 1 else None: data.model_copy(update=choices) for data in written.data},
         frame=written.frame,
         seeds=seeds or written.seeds,
+        verdicts=written.verdicts,
         tables=tables,
     )
 

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from bench.errors import InputError, at, suggest
 from bench.files import read_yaml
-from bench.store.definitions import Definition
+from bench.store.definitions import Claim, Definition
 from bench.suite.catalogue import HERE, check_input_size, resolve_model
 from bench.suite.rows import Row
 from bench.suite.schema import Citation
@@ -32,8 +32,8 @@ class PaperDataset(Strict):
 
 class PaperModel(Strict):
     base: str
-    slots: dict[str, Any] = {}  # noqa: RUF012  (pydantic copies defaults)
-    columns: dict[str, Definition] = {}  # noqa: RUF012  (where its figures were not taken as the other rows')
+    slots: dict[str, Any] = {}
+    columns: dict[str, Definition] = {}  # where its figures were not taken as the other rows'
     note: str = ""
 
 
@@ -51,6 +51,7 @@ class Paper(Strict):
     columns: dict[str, Definition]
     models: dict[str, PaperModel]
     tables: dict[str, PaperTable]
+    claims: list[Claim] = []
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -72,12 +73,21 @@ class Paper(Strict):
                             f"tables.{number}.rows.{dataset}.{name}: needs {len(table.columns)} numbers such as 92.0 "
                             "or 19,974,480, with spaces between them."
                         )
+        for index, claim in enumerate(self.claims):
+            known(f"claims[{index}].table", [claim.table], self.tables)
+            datasets = self.tables[claim.table].rows
+            if claim.dataset is None and len(datasets) > 1:
+                raise ValueError(f"claims[{index}]: needs a `dataset`, one of {', '.join(datasets)}.")
+            known(f"claims[{index}].dataset", filter(None, [claim.dataset]), datasets)
+            rows = datasets[claim.dataset or next(iter(datasets))]
+            known(f"claims[{index}]", filter(None, [claim.model, claim.against]), rows)
         return self
 
 
 @dataclass(frozen=True, kw_only=True)
 class PublishedRow:
     name: str
+    dataset_name: str
     dataset: PaperDataset
     figures: Mapping[str, tuple[str, Definition]]  # by column: as printed, and how it was taken
     note: str
@@ -130,5 +140,7 @@ def _beside(row: Row, data: str, paper: Paper, table: PaperTable) -> PublishedRo
                     check_input_size(model.base, width, height)
                 counted = any(definition.is_count for _, definition in figures.values())
                 note = model.note if counted else ""
-                return PublishedRow(name=name, dataset=paper.datasets[dataset], figures=figures, note=note)
+                return PublishedRow(
+                    name=name, dataset_name=dataset, dataset=paper.datasets[dataset], figures=figures, note=note
+                )
     return None

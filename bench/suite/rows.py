@@ -20,6 +20,7 @@ class Method:
     recipe: Recipe  # with every change
     protocol: Protocol
     own: bool = False  # the row changes the suite's recipe
+    own_fields: frozenset[str] = frozenset()  # that the row itself sets
     states_cap: bool = False  # the suite or the command gives `max_detections`
 
     @property
@@ -91,6 +92,7 @@ class Defaults:
             recipe=recipe,
             protocol=protocol,
             own=bool(shared and shared.recipe != recipe),
+            own_fields=frozenset(own or ()).difference(self.overrides),
             states_cap="max_detections" in {*self.recipe, *self.overrides, *self.inference},
         )
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from bench.suite.choices import Choices
-from bench.suite.settings import Count, Strict
+from bench.suite.settings import Count, Strict, Verdicts
 
 MAX_FACTORS = 6
 MAX_SEEDS = 100
@@ -72,7 +72,7 @@ class RowSpec(Strict):
 
     base: str
     name: str | None = None
-    recipe: Annotated[dict[str, Any], _or_just("base")] = {}  # noqa: RUF012  (pydantic copies defaults)
+    recipe: Annotated[dict[str, Any], _or_just("base")] = {}
     data: str | None = None
     test_on: str | None = None
 
@@ -99,10 +99,11 @@ class SuiteFile(Rows):
         BeforeValidator(lambda given: given if isinstance(given, list) else [given]),
     ]
     frame: FrameSize | None = None
-    recipe: Entry = {"base": "efpnet-paper"}  # noqa: RUF012
-    inference: dict[str, Any] = {}  # noqa: RUF012
+    recipe: Entry = {"base": "efpnet-paper"}
+    inference: dict[str, Any] = {}
     seeds: Annotated[Count, Field(le=MAX_SEEDS)] = 3
-    tables: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w-]*$")], TableSpec] = {}  # noqa: RUF012
+    verdicts: Verdicts = Verdicts()
+    tables: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w-]*$")], TableSpec] = {}
 
     @model_validator(mode="after")
     def _datasets_have_names(self) -> Self:

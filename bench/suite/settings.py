@@ -18,6 +18,7 @@ def _not_a_truth_value(value: object) -> object:
 
 Count = Annotated[int, Field(gt=0), BeforeValidator(_not_a_truth_value)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Judged = Literal["ap50", "ap", "ap_small", "ap50_ultralytics", "ap_ultralytics"]  # the metrics that get intervals
 InputSize = Annotated[int, Field(ge=64, le=4096, multiple_of=32)]
 
 
@@ -33,6 +34,13 @@ class Strict(BaseModel):
             if name not in cls.model_fields:
                 raise ValueError(f"unknown field '{name}'. {suggest(name, cls.model_fields)}")
         return given
+
+
+class Verdicts(Strict):
+    """What a suite's verdicts are of. Both are fixed beforehand, and not picked once the results are in."""
+
+    metric: Judged = "ap50"
+    margin: Annotated[float, Field(gt=0, le=100)] | None = None  # in points, within which two rows are equivalent
 
 
 class Protocol(Strict):

@@ -51,13 +51,16 @@ class BatchLoop(EpochBasedTrainLoop):
         start = time.perf_counter()
         for index, batch in steps:
             self.run_iter(index, batch)
-        loss = self._loss_sum.item() / len(self.dataloader)
+        loss = self._finite(self._loss_sum) / len(self.dataloader)
         self.step_seconds += time.perf_counter() - start
-        if not math.isfinite(loss):
-            raise FloatingPointError(f"the loss is not finite in epoch {self._epoch + 1}; try a lower learning_rate")
         self.losses.append(loss)
         self.runner.call_hook("after_train_epoch")
         self._epoch += 1
+
+    def _finite(self, loss: torch.Tensor) -> float:
+        if not math.isfinite(value := loss.item()):
+            raise FloatingPointError(f"the loss is not finite in epoch {self._epoch + 1}; try a lower learning_rate")
+        return value
 
     def run_iter(self, idx: int, data_batch: Batch) -> None:
         self.runner.call_hook("before_train_iter", batch_idx=idx, data_batch=data_batch)
@@ -67,6 +70,8 @@ class BatchLoop(EpochBasedTrainLoop):
         images = augment(batch, self.recipe)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.recipe.precision == "bf16"):
             loss = torch.stack(list(self.network.loss(images, batch.targets).values())).sum()
+        if self.device.type == "cpu":  # where reading it is free, and grid_sample's backward pass crashes on NaN
+            self._finite(loss)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self.weights, self.recipe.clip_norm, foreach=True)
         for optimiser in self.optimisers:

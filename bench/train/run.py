@@ -19,7 +19,7 @@ from bench.data.dataset import Split
 from bench.data.detections import Detections
 from bench.files import atomic
 from bench.infer.predictor import Predictor
-from bench.measure.accuracy import coco_curves
+from bench.measure.accuracy import Scoring
 from bench.networks import build_detector, loader_workers
 from bench.store.keys import digest
 from bench.store.records import Validation
@@ -137,9 +137,9 @@ class _EndOfEpoch(Hook):
     def _validate(self, epoch: int) -> None:
         training, model = self.training, self.loop.average.model
         found = self._predictor().predict(training.validation, training.advance_tiles)
-        curves = coco_curves(training.validation, len(training.classes), found, training.recipe.max_detections)
-        assert curves.ap is not None and curves.ap50 is not None, "a split without targets is refused beforehand"
-        self.validations.append(Validation(epoch=epoch, ap50=curves.ap50, ap=curves.ap))
+        scoring = Scoring(training.validation, len(training.classes), found, training.recipe.max_detections)
+        assert scoring.ap is not None and scoring.ap50 is not None, "a split without targets is refused beforehand"
+        self.validations.append(Validation(epoch=epoch, ap50=scoring.ap50, ap=scoring.ap))
         if self.best.epoch == epoch:
             self.best_weights = {name: value.to("cpu", copy=True) for name, value in model.state_dict().items()}
             self.best_detections = found

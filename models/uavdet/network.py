@@ -23,6 +23,10 @@ class Network(nn.Module, ABC):
     def detect(self, images: Tensor, floor: float, cap: int) -> Predictions:
         """Boxes after the model's own NMS, if it has one. Those under `floor` or past the best `cap` may be gone."""
 
+    def scores(self, images: Tensor, floor: float, cap: int) -> Tensor:
+        """(B, N) the scores of `detect`, through which a gradient reaches `features`."""
+        return self.detect(images, floor, cap).scores
+
     def parts(self) -> Mapping[str, Sequence[str]]:
         """The submodules that make up each part, for a breakdown of cost. A nested part is not counted twice."""
         return {name: [name] for name, _ in self.named_children()}

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 from mmcv.cnn import fuse_conv_bn
-from mmdet.models.detectors import BaseDetector, DetectionTransformer
+from mmdet.models.detectors import BaseDetector, DetectionTransformer, SingleStageDetector
 from mmdet.structures import DetDataSample
 from mmengine.structures import InstanceData
 from torch import Tensor
@@ -62,6 +62,18 @@ class StockNetwork(Network, Fusable):
         head.test_cfg.update(score_thr=floor, max_per_img=min(cap, most))
         found = (sample.pred_instances for sample in self._call("predict", images, rescale=False))
         return Predictions.pad([(each.bboxes, each.scores, each.labels) for each in found], cap)
+
+    def scores(self, images: Tensor, floor: float, cap: int) -> Tensor:
+        if not isinstance(self.detector, SingleStageDetector):
+            return super().scores(images, floor, cap)
+        # A dense head detaches its outputs to predict, so these are its anchors' scores before NMS.
+        head = self.detector.bbox_head
+        levels = (
+            level.movedim(1, -1).reshape(len(images), -1, head.cls_out_channels)
+            for level in head(self.features(images))[0]
+        )
+        logits = torch.cat(list(levels), dim=1)
+        return (logits.sigmoid() if head.use_sigmoid_cls else logits.softmax(-1)[..., :-1]).flatten(1)
 
     @torch.no_grad()
     def fuse(self) -> None:

@@ -67,6 +67,11 @@ def test_the_same_file_is_a_leak_however_blank(tmp_path):
     assert {"leakage", "duplicates"} <= {finding.kind for finding in findings(result)}
 
 
+def test_black_frames_are_copies_but_no_leak(tmp_path):
+    kinds = {finding.kind for finding in findings(audited(tmp_path / "set", *[[Image.new("RGB", SIZE)]] * 2))}
+    assert "duplicates" in kinds and "leakage" not in kinds
+
+
 def test_tiles_give_what_the_whole_matrix_would(monkeypatch):
     from scipy.sparse.csgraph import connected_components
 

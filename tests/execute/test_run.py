@@ -104,8 +104,20 @@ def test_a_report_needs_records_alone_and_no_torch(finished, tmp_path):
     shutil.copytree(finished / "results", tmp_path / "results")
     program = "import sys; sys.modules['torch'] = None; from bench.cli.app import main; main()"
     subprocess.run([sys.executable, "-c", program, "report", "--suite", "mine"], cwd=tmp_path, check=True)
-    for path in (finished / "reports/mine").iterdir():
-        assert (tmp_path / "reports/mine" / path.name).read_bytes() == path.read_bytes()
+    for path in (finished / "reports/mine").rglob("*.*"):
+        if "pictures" not in path.parts:
+            assert (tmp_path / path.relative_to(finished)).read_bytes() == path.read_bytes()
+
+
+def test_pictures_are_kept_out_of_git_and_outlive_the_weights_but_not_their_runs(copy):
+    folder = copy / "reports/mine/pictures"
+    names = {f"{name}.{suffix}" for name in ("detections", "heatmaps", "upsampling") for suffix in ("png", "pdf")}
+    shutil.rmtree(copy / "work_dirs")
+    run(copy)
+    assert names < {path.name for path in (folder / "ablation").iterdir()} and (folder / ".gitignore").exists()
+    assert (folder / "pictures.html").read_text().count("data:image/png") == 6
+    run(copy, "--only", "cost", "--set", "epochs=3")
+    assert not list(folder.rglob("*.png"))
 
 
 def test_cost_and_speed_without_the_data_keep_the_accuracy(copy):
@@ -125,7 +137,17 @@ def test_a_smoke_test_leaves_real_results_alone(copy):
 def test_a_failed_run_is_a_gap_and_exits_1(copy):
     done = run(copy, "--set", "learning_rate=1e30", "--only", "train,infer,score", status=1)
     assert done.stderr.count("the loss is not finite") >= 2
-    assert [(row["seeds"], row["ap50"]) for row in table(copy)] == [("0", "")] * 2
+    run(copy, "--set", "learning_rate=1e30", "--only", "cost")
+    assert [(row["seeds"], row["seeds_failed"], row["ap50"]) for row in table(copy)] == [("0", "1", "")] * 2
+    assert (
+        "ours: Seed 0 failed: FloatingPointError: the loss is not" in (copy / "reports/mine/comparison.md").read_text()
+    )
+
+
+def test_a_second_seed_brings_verdicts_and_a_draft_comes_before_it(copy):
+    log = run(copy, "--seeds", 3, "--jobs", 1, "--only", "train,infer,score").stderr
+    assert log.index("ours, seed 1: test") < log.index("Seed 1 is done. Draft tables") < log.index("ours, seed 2")
+    assert table(copy)[1]["verdict"] == "inconclusive" and float(table(copy)[1]["ap50_low"]) < 0
 
 
 def test_results_of_release_0_1_open_whole_and_its_models_keep_their_keys(tmp_path):

@@ -110,11 +110,36 @@ def test_classes_are_matched_by_name_and_shared_images_are_seen(tmp_path):
         ([], []),
         ([0], [70]),
     ]
+    for shot, copy in enumerate([trained.frames[0], *other.frames[:2]]):
+        scene(0, (320, 192), shot).save(copy.path)
     seen = audit(other.root).neighbours_in(audit(trained.root), "test", "train")
-    assert count_near_duplicates(seen) == 3  # both were written with the same first colours
+    assert count_near_duplicates(seen) == 2
     cars = read_dataset(write_dataset(tmp_path / "c", "yolo", LABELS, classes=("car", "van")))
     with pytest.raises(InputError, match="no box of a class that a has"):
         with_test_split_of(trained, cars)
+
+
+def test_a_row_is_compared_only_with_one_on_the_same_test_labels(finished):
+    rows = read(finished, "mine/t")
+    assert [row["reference"] for row in rows] == [
+        "",
+        "",
+        "rtdetr-nano on scenes, tested on other",
+        "rtdetr-nano on scenes",
+    ]
+    assert [(row["no_verdict"], bool(row["ap50_diff"])) for row in rows[2:]] == [
+        ("scored on other labels", False),
+        ("one seed", True),
+    ]
+    assert [row["class"] for row in read(finished, "mine/classes/t")] == ["drone", "drone", "bird", "drone", "drone"]
+
+
+def test_a_claim_of_accuracy_needs_the_papers_data(copy):
+    claim = "claims: [{text: Nano wins, table: 1, dataset: near, model: Nano, against: YOLO, measure: ap}]"
+    for paper, status in ((PAPER, "inconclusive"), (PAPER.replace("images: 28", "images: 29"), "not yet measured")):
+        write(copy / "draft.yaml", paper.replace("{epochs: 1}", "{epochs: 1, input_size: 64, batch_size: 4}") + claim)
+        (found,) = json.loads(run(copy, "--only", "cost", "--json").stdout)["claims"]
+        assert found["status"] == status
 
 
 def test_published_figures_stand_beside_ours_taken_the_same_way(finished):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,7 +9,8 @@ from pycocotools.cocoeval import COCOeval
 from support import detections, frame
 
 from bench.data.dataset import Split
-from bench.measure.accuracy import best_threshold, score
+from bench.measure.accuracy import Scoring
+from bench.store.scores import ALARM_RATES
 
 CLASSES = 3
 
@@ -29,7 +32,7 @@ def generated_case(seed):
     return Split(tuple(frames)), detections(random.permutation(rows))
 
 
-def pycocotools(split, found, cap):
+def pycocotools(split, found, cap, areas=None):
     truth = COCO()
     annotations = [
         {"image_id": index, "category_id": label, "bbox": box.tolist(), "area": area, "iscrowd": int(crowd)}
@@ -44,6 +47,7 @@ def pycocotools(split, found, cap):
     truth.createIndex()
     evaluation = COCOeval(truth, truth.loadRes(np.c_[found.frames, found.boxes, found.scores, found.labels]), "bbox")
     evaluation.params.maxDets = [cap]
+    evaluation.params.areaRng = areas or evaluation.params.areaRng
     evaluation.evaluate()
     evaluation.accumulate()
     return evaluation
@@ -52,7 +56,7 @@ def pycocotools(split, found, cap):
 @given(st.integers(0, 2**32), st.sampled_from([2, 5, 300]))
 def test_ap_equals_pycocotools(seed, cap):
     split, found = generated_case(seed)
-    metrics, _ = score(split, CLASSES, found, cap)
+    metrics = Scoring(split, CLASSES, found, cap).metrics()
     precision = pycocotools(split, found, cap).eval["precision"][..., 0]
     expected = {"ap": precision[..., 0], "ap50": precision[0, ..., 0], "ap75": precision[5, ..., 0]}
     expected |= {"ap_small": precision[..., 1], "ap_medium": precision[..., 2], "ap_large": precision[..., 3]}
@@ -74,15 +78,15 @@ def test_precision_and_recall_follow_pycocotools_matches(seed, cap):
                 sum(image["gtIgnore"] == 0),
             )
     hits, claimed, targets = counts[counts[:, 2] > 0].T
-    metrics, _ = score(split, CLASSES, found, cap, threshold=0.5)
+    metrics = Scoring(split, CLASSES, found, cap).metrics(threshold=0.5)
     assert metrics.precision == pytest.approx(100 * np.mean(hits / claimed.clip(1)))
     assert metrics.recall == pytest.approx(100 * np.mean(hits / targets))
 
 
 def test_no_detections_score_zero_and_no_targets_is_undefined():
-    metrics, _ = score(Split((frame([0, 0, 10, 10]),)), 1, detections([]), 300, threshold=0.5)
+    metrics = Scoring(Split((frame([0, 0, 10, 10]),)), 1, detections([]), 300).metrics(threshold=0.5)
     assert (metrics.ap, metrics.ap50, metrics.recall, metrics.ap50_ultralytics, metrics.ap_large) == (0, 0, 0, 0, None)
-    metrics, _ = score(Split((frame([]),)), 1, detections([0, 0, 0, 5, 5, 0.9, 0]), 300, threshold=0.5)
+    metrics = Scoring(Split((frame([]),)), 1, detections([0, 0, 0, 5, 5, 0.9, 0]), 300).metrics(threshold=0.5)
     assert set(metrics.model_dump().values()) == {None}
 
 
@@ -101,9 +105,70 @@ def ranking(hits, targets):
 )
 def test_both_definitions_of_ap_on_known_rankings(hits, targets, ultralytics, coco):
     split, found = ranking(hits, targets)
-    metrics, _ = score(split, 1, found, 300)
+    metrics = Scoring(split, 1, found, 300).metrics()
     assert (metrics.ap50_ultralytics, metrics.ap50) == pytest.approx((ultralytics, coco), abs=0.006)
 
 
 def test_the_threshold_is_the_score_with_the_best_f1():
-    assert best_threshold(*ranking([1, 0, 1, 0, 0, 0, 0, 1], 3), cap=300) == pytest.approx(0.7)
+    split, found = ranking([1, 0, 1, 0, 0, 0, 0, 1], 3)
+    assert Scoring(split, 1, found, 300).best_threshold == pytest.approx(0.7)
+
+
+@given(st.integers(0, 2**32))
+def test_ap_by_size_and_by_class_equals_pycocotools(seed):
+    split, found = generated_case(seed)
+    scoring, sizes = Scoring(split, CLASSES, found, 300), ("under_8", "8_to_16", "16_to_32", "over_32")
+    areas = [[0, 1e10], *([low**2, high**2 - 1e-9] for low, high in ((0, 8), (8, 16), (16, 32), (32, 1e5)))]
+    precision = pycocotools(split, found, 300, areas).eval["precision"][..., 0]
+
+    def mean(cells):
+        return pytest.approx(100 * cells[cells > -1].mean(), abs=1e-6) if (cells > -1).any() else None
+
+    metrics, breakdown = scoring.metrics().model_dump(), scoring.breakdown()
+    for index, size in enumerate(sizes, start=1):
+        assert (metrics[f"ap_{size}"], metrics[f"ap50_{size}"]) == (
+            mean(precision[..., index]),
+            mean(precision[0, ..., index]),
+        )
+    assert breakdown.classes.ap == [mean(precision[:, :, label, 0]) for label in range(CLASSES)]
+    assert sum(breakdown.targets_by_size[size] for size in sizes) == sum(breakdown.classes.targets) == split.targets
+
+
+@given(st.integers(0, 2**32), st.sampled_from([2, 300]))
+def test_leaving_a_scene_out_equals_scoring_the_rest(seed, cap):
+    split, found = generated_case(seed)
+    groups = np.array([0, 1, 1, 2, 0, 3, 3, 3])
+    split = Split(tuple(replace(f, group=str(group)) for f, group in zip(split.frames, groups, strict=True)))
+    left_out, rests = Scoring(split, CLASSES, found, cap).left_out(), []
+    for group in range(4):
+        kept, rest = groups != group, found[groups[found.frames] != group]
+        frames = Split(tuple(f for f, keep in zip(split.frames, kept, strict=True) if keep))
+        rests.append(Scoring(frames, CLASSES, replace(rest, frames=kept.cumsum()[rest.frames] - 1), cap).metrics())
+    assert left_out.frames == [2, 2, 1, 3]
+    for name in ("ap50", "ap", "ap_small", "ap50_ultralytics", "ap_ultralytics"):
+        expected = [getattr(metrics, name) for metrics in rests]
+        assert left_out.figures.get(name) == (None if None in expected else pytest.approx(expected, abs=1e-7))
+
+
+def test_thousands_of_scenes_are_dealt_into_blocks():
+    split = Split(tuple(replace(frame([0, 0, 9, 9]), group=str(n)) for n in range(3000)))
+    assert Scoring(split, 1, detections([0, 0, 0, 9, 9, 1, 0]), 300).left_out().frames == [15] * 200
+
+
+def test_each_error_has_one_kind():
+    boxes = [[0, 0, 10, 10], [50, 0, 10, 10], [100, 0, 10, 10], [150, 0, 10, 10], [200, 0, 50, 50]]
+    split = Split((frame(boxes, [0, 0, 1, 0, 0], [False] * 4 + [True]),))
+    rows = [(0, 0.9), (1, 0.8), (56, 0.8), (100, 0.8), (300, 0.7), (310, 0.5), (210, 0.7), (150, 0.4)]
+    scoring = Scoring(split, 2, detections([[0, x, 0, 10, 10, score, 0] for x, score in rows]), 300)
+    expected = {"found": 1, "missed": 3, "background": 2, "duplicate": 1, "misplaced": 1, "wrong_class": 1}
+    assert scoring.breakdown(0.5).errors.model_dump() == expected
+
+
+@given(st.integers(0, 2**32))
+def test_recall_at_a_rate_of_false_alarms_is_the_best_of_any_threshold(seed):
+    split, found = generated_case(seed)
+    scoring = Scoring(split, CLASSES, found, 300)
+    outcomes = [scoring.outcome(threshold) for threshold in np.arange(1, 10) / 8]
+    for rate, recall in zip(ALARM_RATES, scoring.breakdown().recall_at_alarms, strict=True):
+        best = max(each.errors.found for each in outcomes if each.false_alarms.sum() <= rate * len(split))
+        assert recall == pytest.approx(100 * best / split.targets)

@@ -7,11 +7,13 @@ from pathlib import Path
 import pytest
 
 from bench.errors import InputError
-from bench.report.formats import as_csv, as_latex, as_markdown
+from bench.report.formats import as_csv, as_markdown
+from bench.report.latex import as_latex
 from bench.report.write import write_report
 from bench.store.keys import Identity
 from bench.store.lock import DatasetFacts, Lock, LockedRow, LockedTable, RunKeys, Setting, lock_path
-from bench.store.records import Hardware, Metrics, ScoreRecord, Store
+from bench.store.records import Hardware, ScoreRecord, Store
+from bench.store.scores import Metrics
 
 CPU = Hardware(device="cpu", name="Test CPU", threads=2)
 NAMES = ["a_b & <i>50%</i>", "=1+1", r"[x] $\frac{ | ~^#"]
@@ -89,8 +91,8 @@ def test_the_latex_compiles(store):
 
 
 def test_a_report_is_the_same_each_time(store):
-    first, second = ({p.name: p.read_bytes() for p in write_report(store, "s").folder.iterdir()} for _ in range(2))
-    assert first == second and len(first) == 12
+    first, second = ({p: p.read_bytes() for p in write_report(store, "s").folder.rglob("*.*")} for _ in range(2))
+    assert first == second and len(first) == 16
 
 
 def test_a_record_is_never_overwritten_and_a_newer_format_is_refused(store):

@@ -111,3 +111,24 @@ tables:
       visdrone:
         RT-DETR-R50: 47.9 29.3
         Ours:        49.5 30.5
+
+# What the paper says in words, in ours. Each is judged where a suite regenerates its table.
+claims:
+  - {text: "The full model gains 2.8 AP50",
+     table: '2', model: Ours, against: RT-DETR-R50, measure: ap50, by: 2.8}
+  - {text: "The full model gains 1.7 AP50:95",
+     table: '2', model: Ours, against: RT-DETR-R50, measure: ap, by: 1.7}
+  - {text: "The full model beats YOLOv8m, the next best in AP50",
+     table: '2', model: Ours, against: YOLOv8m, measure: ap50}
+  - {text: "The full model is faster than its baseline",
+     table: '2', model: Ours, against: RT-DETR-R50, measure: fps}
+  - {text: "The full model gains 4.3 AP on small targets",
+     table: '3', model: Exp 8, against: Exp 1, measure: ap_small, by: 4.3}
+  - {text: "CSCE alone gains 1.3 AP on small targets",
+     table: '3', model: Exp 2, against: Exp 1, measure: ap_small, by: 1.3}
+  - {text: "AGFF alone gains 1.0 AP50",
+     table: '3', model: Exp 3, against: Exp 1, measure: ap50, by: 1.0}
+  - {text: "The IoU-adaptive loss alone gains 1.5 AP on small targets",
+     table: '3', model: Exp 4, against: Exp 1, measure: ap_small, by: 1.5}
+  - {text: "The full model gains 1.6 AP50 on VisDrone",
+     table: '4', dataset: visdrone, model: Ours, against: RT-DETR-R50, measure: ap50, by: 1.6}

@@ -171,3 +171,40 @@ tables:
       uett4k:
         Baseline: 92.8 92.5 91.3 55.3 83.5
         EFPNet:   94.5 93.8 93.5 57.5 61.3
+
+# What the paper says in words, in ours. Each is judged where a suite regenerates its table.
+claims:
+  - {text: "EFPNet gains 3.2 AP50 on TIB",
+     table: '4', model: EFPNet, against: Baseline, measure: ap50_ultralytics, by: 3.2}
+  - {text: "EFPNet gains 3.0 AP50:95 on TIB",
+     table: '4', model: EFPNet, against: Baseline, measure: ap_ultralytics, by: 3.0}
+  - {text: "HCM-Attn alone helps on TIB",
+     table: '4', model: A, against: Baseline, measure: ap50_ultralytics}
+  - {text: "DySample alone helps on TIB",
+     table: '4', model: B, against: Baseline, measure: ap50_ultralytics}
+  - {text: "PSFT-Net alone helps on TIB",
+     table: '4', model: C, against: Baseline, measure: ap50_ultralytics}
+  - {text: "EFPNet needs fewer GFLOPs than its baseline",
+     table: '4', model: EFPNet, against: Baseline, measure: gflops}
+  - {text: "EFPNet has fewer parameters than its baseline",
+     table: '4', model: EFPNet, against: Baseline, measure: params}
+  - {text: "EFPNet runs at 60 FPS or more",
+     table: '4', model: EFPNet, measure: fps, at_least: 60}
+  - {text: "EFPNet gains 1.9 AP50 on Drone-vs-Bird",
+     table: '5', model: EFPNet, against: Baseline, measure: ap50_ultralytics, by: 1.9}
+  - {text: "HCM-Attn alone helps on Drone-vs-Bird",
+     table: '5', model: A, against: Baseline, measure: ap50_ultralytics}
+  - {text: "DySample alone helps on Drone-vs-Bird",
+     table: '5', model: B, against: Baseline, measure: ap50_ultralytics}
+  - {text: "PSFT-Net alone helps on Drone-vs-Bird",
+     table: '5', model: C, against: Baseline, measure: ap50_ultralytics}
+  - {text: "EFPNet gains 0.4 AP50 over UAV-DETR, the next best on TIB",
+     table: '6', model: EFPNet, against: UAV-DETR, measure: ap50_ultralytics, by: 0.4}
+  - {text: "EFPNet needs fewer GFLOPs than UAV-DETR",
+     table: '6', model: EFPNet, against: UAV-DETR, measure: gflops}
+  - {text: "EFPNet beats UAV-DETR, the next best on Drone-vs-Bird",
+     table: '7', model: EFPNet, against: UAV-DETR, measure: ap50_ultralytics}
+  - {text: "EFPNet beats its baseline on DUT Anti-UAV",
+     table: '8', dataset: dut, model: EFPNet, against: Baseline, measure: ap50_ultralytics}
+  - {text: "EFPNet beats its baseline on UETT4K",
+     table: '8', dataset: uett4k, model: EFPNet, against: Baseline, measure: ap50_ultralytics}

@@ -1,0 +1,1 @@
+"""`bench check`: today's figures against a baseline file."""

@@ -45,7 +45,7 @@ class Baseline(Strict):
     def read(cls, path: Path) -> Self:
         content = read_yaml(path) if _is_yaml(path) else read_json(path)
         with at(path):
-            if isinstance(content, dict) and content.get("format", FORMAT) != FORMAT:
+            if isinstance(content, dict) and content.get("format", FORMAT) not in (FORMAT, str(FORMAT)):
                 raise InputError(f"has format {content['format']}, which is not {FORMAT}. Upgrade uav-bench.")
             baseline = cls.model_validate(content)
             if len({(entry.table, entry.row) for entry in baseline.rows}) < len(baseline.rows):

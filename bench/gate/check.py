@@ -1,10 +1,9 @@
 """Running the gate: measure afresh or read the records, then judge or update the baseline."""
 
-import contextlib
 import shutil
-import tempfile
+import uuid
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from rich.console import Console
@@ -15,12 +14,12 @@ from bench.execute.machine import Machine
 from bench.execute.plan import Plan, make_plan, split_names
 from bench.gate.baseline import STAGES, Baseline, Entry
 from bench.gate.judge import Check, judge
-from bench.gate.observe import Observed, entry_of, observe, row_name
+from bench.gate.observe import Observed, entry_of, observe
 from bench.gate.outputs import as_junit, check_sheet
+from bench.gate.stored import observe_stored
 from bench.report.formats import Sheet, as_markdown
-from bench.store.keys import Stage
-from bench.store.lock import LockedRow, find_lock, read_lock
-from bench.store.records import Store, TrainRecord
+from bench.store.lock import read_lock
+from bench.store.records import Store
 from bench.suite.expand import Suite
 
 KINDS = {"cost": ["cost"], "speed": ["speed"], "score": ["train", "infer", "score"]}  # with the stages that they need
@@ -37,10 +36,6 @@ class Gate:
     jobs: int | None = None
     records: bool = False
     output: Console
-
-    @property
-    def folder(self) -> Path:
-        return self.store.work / "check" / self.suite.name
 
     @property
     def stages(self) -> list[str]:
@@ -96,8 +91,13 @@ class Gate:
     def _observed(self) -> list[Observed]:
         tables = split_names(self.tables)
         return [
-            each for each in (self._stored() if self.records else self._fresh()) if not tables or each.table in tables
+            each for each in (self._stored if self.records else self._fresh)() if not tables or each.table in tables
         ]
+
+    def _stored(self) -> list[Observed]:
+        return observe_stored(
+            self.store, self.suite.name, self.machine, lambda m: self._plan(self.store, m, "cost").lock
+        )
 
     def _plan(self, store: Store, machine: Machine, only: Collection[str]) -> Plan:
         return make_plan(
@@ -113,58 +113,13 @@ class Gate:
 
     def _fresh(self) -> list[Observed]:
         """In a folder of its own, since a stored record says nothing of today's code. Only its logs are kept."""
-        self.store.work.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix="check-", dir=self.store.work) as folder:
-            store, stages = Store(Path(folder)), [stage for kind in self.stages for stage in KINDS[kind]]
-            if launch(self._plan(store, self.machine, stages), self.output, drafts=False):
-                shutil.copytree(store.work / "logs", self.folder / "logs", dirs_exist_ok=True)
-                self.output.print(f"The logs are kept in {self.folder / 'logs'}")
+        store = Store(self.store.work / f"check-{uuid.uuid4().hex}")
+        try:
+            plan = self._plan(store, self.machine, [stage for kind in self.stages for stage in KINDS[kind]])
+            if launch(plan, self.output, drafts=False):
+                logs = self.store.work / "check" / self.suite.name
+                shutil.copytree(store.work / "logs", logs, dirs_exist_ok=True)
+                self.output.print(f"The logs are kept in {logs}")
             return observe(store, read_lock(store, self.suite.name), {})
-
-    def _stored(self) -> list[Observed]:
-        """The last run's records, where they are of the suite and the data as they are now."""
-        last = find_lock(self.store, self.suite.name)
-        before = {
-            (t.name, row_name(row)): row for t in (last.tables if last and not last.smoke else ()) for row in t.rows
-        }
-        # They may come from another machine, with another precision and other hardware.
-        keys = [run.train for row in before.values() for run in row.runs]
-        precision = self._precision(keys)
-        machine = replace(self.machine, has_bf16=precision == "bf16") if precision else self.machine
-        lock, stale = self._plan(self.store, machine, ["cost"]).lock, {}
-        for table in lock.tables:
-            for index, row in enumerate(table.rows):
-                if old := before.get((table.name, row_name(row))):
-                    stale[table.name, row_name(row)] = self._stale(old, row)
-                    table.rows[index] = _with_earlier_facts(row, old)
-        return observe(self.store, lock, stale)
-
-    def _precision(self, keys: Sequence[str]) -> str | None:
-        for key in keys:
-            with contextlib.suppress(InputError):
-                if record := self.store.get(TrainRecord, key):
-                    return str(record.settings["precision"])
-        return None
-
-    def _stale(self, old: LockedRow, row: LockedRow) -> dict[str, str]:
-        def gone(stage: Stage, key: str) -> bool:
-            return not self.store.path(stage, key).exists()
-
-        same_runs = all(ours.score == theirs.score for ours, theirs in zip(row.runs, old.runs, strict=False))
-        changed = {
-            "cost": old.cost != row.cost and gone("cost", row.cost),
-            "speed": old.cost != row.cost and gone("speed", row.speed),
-            "score": bool(old.runs)
-            and (not row.runs or (not same_runs and any(gone("score", r.score) for r in row.runs))),
-        }
-        return {
-            stage: "stale: the suite or its data changed since it ran" for stage, applies in changed.items() if applies
-        }
-
-
-def _with_earlier_facts(row: LockedRow, old: LockedRow) -> LockedRow:
-    """With the timing of whichever hardware it last ran on, and the causes of its failures."""
-    failures = {run.score: run.failure for run in old.runs}
-    runs = [run.model_copy(update={"failure": failures.get(run.score)}) for run in row.runs]
-    same = (old.cost, old.setting.protocol, old.setting.frame) == (row.cost, row.setting.protocol, row.setting.frame)
-    return row.model_copy(update={"runs": runs, "speed": old.speed if same else row.speed})
+        finally:
+            shutil.rmtree(store.root, ignore_errors=True)

@@ -47,7 +47,7 @@ def last_dysample(network: nn.Module) -> DySample | None:
 
 @torch.no_grad()
 def upsampled(network: Network, upsampler: DySample, image: Tensor) -> Upsampled:
-    """What `upsampler` is given for `image`, enlarged both ways. For 4x it is applied twice."""
+    """What `upsampler` is given for `image`, enlarged both ways. For 4x, each is applied twice."""
     given: list[Tensor] = []
 
     def keep(module: nn.Module, inputs: tuple[Any, ...]) -> None:
@@ -55,8 +55,8 @@ def upsampled(network: Network, upsampler: DySample, image: Tensor) -> Upsampled
 
     with upsampler.register_forward_pre_hook(keep):
         network.features(image)
-    bilinear = {factor: F.interpolate(given[0], scale_factor=factor, mode="bilinear") for factor in (2, 4)}
-    learned = {2: upsampler(given[0]), 4: upsampler(upsampler(given[0]))}
+    ways = (nn.Upsample(scale_factor=2, mode="bilinear"), upsampler)
+    bilinear, learned = ({2: way(given[0]), 4: way(way(given[0]))} for way in ways)
     difference = (learned[2] - bilinear[2])[0].norm(dim=0)
     bilinear, learned = ({factor: x[0].norm(dim=0) for factor, x in way.items()} for way in (bilinear, learned))
     return Upsampled(given[0][0].norm(dim=0), bilinear, learned, difference)

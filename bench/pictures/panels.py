@@ -16,29 +16,29 @@ from bench.measure.matching import Floats, Truth
 from bench.measure.operating import KINDS, Outcome
 from bench.report.style import COLOURS
 
+HALO, OUTLINE = ([withStroke(linewidth=1.6, foreground=colour)] for colour in ("white", "black"))
 # Told apart by line as well as colour.
 BOXES: dict[str, dict[str, Any]] = {
-    "found": {"color": COLOURS[5], "linestyle": "-"},
-    "missed": {"color": "#f0e442", "linestyle": (0, (2, 1))},
-    "false alarm": {"color": COLOURS[4], "linestyle": "-"},
+    "found": {"color": COLOURS[1], "linestyle": "-", "path_effects": HALO},
+    "missed": {"color": "#f0e442", "linestyle": (0, (2, 1)), "path_effects": OUTLINE},
+    "false alarm": {"color": COLOURS[4], "linestyle": "-.", "path_effects": HALO},
 }
-OUTLINE = [withStroke(linewidth=1.6, foreground="black")]
 MAX_BOXES = 150  # of one kind in one frame, since an untrained model's would hide it
 
 
-def grid(title: str, rows: Sequence[str], columns: Sequence[str], aspect: float) -> tuple[Figure, Any]:
-    """Panels with no axes, each `aspect` times as high as it is wide."""
-    side = min(3.2, 9.6 / len(columns))
-    width = max(5.5, 0.5 + side * len(columns))
-    figure = Figure(figsize=(width, 1.2 + (side * aspect + 0.06) * len(rows)), layout="compressed")
+def grid(title: str, rows: Sequence[str], columns: Sequence[str], shapes: Sequence[float]) -> tuple[Figure, Any]:
+    """Panels of one height, with no axes. `shapes` gives each column's width as a multiple of it."""
+    height = min(2.4, 9.6 / sum(shapes))
+    width = max(5.5, 0.6 + height * sum(shapes))
+    figure = Figure(figsize=(width, 0.75 + (height + 0.22) * len(rows)), layout="compressed")
     figure.suptitle(textwrap.fill(title, int(13 * width)), fontsize=9)
-    panels = figure.subplots(len(rows), len(columns), squeeze=False)
+    panels = figure.subplots(len(rows), len(columns), squeeze=False, width_ratios=shapes)
     for axes in panels.flat:
         axes.set(xticks=[], yticks=[], frame_on=False)
     for axes, text in zip(panels[0], columns, strict=True):
-        axes.set_title(textwrap.fill(text, int(15 * side)), fontsize=8)
+        axes.set_title(text, fontsize=8)
     for axes, text in zip(panels[:, 0], rows, strict=True):
-        axes.set_ylabel(textwrap.fill(text, max(10, int(14 * side * aspect))), fontsize=8)
+        axes.set_ylabel(textwrap.fill(text, max(10, int(14 * height))), fontsize=8)
     return figure, panels
 
 
@@ -86,9 +86,9 @@ def draw_outcome(panels: Sequence[Axes], frame: int, truth: Truth, outcome: Outc
     for (left, top, *_), score in list(zip(found.boxes[hits | alarms], found.scores[hits | alarms], strict=True))[:5]:
         panels[-1].text(left, top, f"{score:.2f}", va="bottom", clip_on=True, **style)
     counts = f"{hits.sum()} found, {len(missed)} missed, {alarms.sum()} false"
-    panels[0].text(0.5, 0.98, counts, transform=panels[0].transAxes, ha="center", va="top", zorder=6, **style)
+    panels[0].set_xlabel(counts, fontsize=7, labelpad=2)
 
 
 def add_legend(figure: Figure) -> None:
-    handles = [Line2D([], [], linewidth=2, **style) for style in BOXES.values()]
+    handles = [Line2D([], [], linewidth=1, **style) for style in BOXES.values()]
     figure.legend(handles, list(BOXES), loc="outside lower center", ncols=len(BOXES), frameon=False)

@@ -22,7 +22,7 @@ from bench.pictures.choice import RULE, Chosen, choose_frames
 from bench.pictures.maps import hires_cam, last_dysample, upsampled
 from bench.pictures.panels import add_legend, draw_outcome, grid, show, window, with_inset
 from bench.report.pictures import CAPTIONS
-from bench.report.style import STYLE, save_figure
+from bench.report.style import COLOURS, STYLE, save_figure
 from bench.store.records import ScoreRecord
 from uavdet.layers.conv import fused
 from uavdet.network import Network
@@ -84,12 +84,12 @@ def write_pictures(job: Pictures, device: torch.device) -> None:
                     _heat_maps(job.title, models[:1] + models[1:][-1:], frames),
                     "HiResCAM of the maps that the head reads, for the scores of the detections over the threshold, or "
                     "of the best one if there is none. Each map is scaled to its own maximum. The frames are those of "
-                    "the detections; a tiled model sees one tile round the same place. True boxes are white.",
+                    "the detections; a tiled model sees one tile round the same place. True boxes are outlined.",
                 ),
                 "upsampling": (
                     _upsampling(job.title, models, frames[-1]),
                     "The length of the feature vector where the last model with DySample enlarges its finest map, on "
-                    "one scale. DySample is trained at 2x, and applied twice for 4x. The difference has its own scale.",
+                    "one scale. For 4x, each is applied twice. The difference has its own scale.",
                 ),
             }
             for name, (figure, _) in figures.items():
@@ -102,13 +102,12 @@ def write_pictures(job: Pictures, device: torch.device) -> None:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def _aspect(pixels: Sequence[Pixels]) -> float:
-    return min(1.5, max(each.shape[0] / each.shape[1] for each in pixels))
+def _shapes(frames: Sequence[tuple[Chosen, Pixels]]) -> list[float]:
+    return [pixels.shape[1] / pixels.shape[0] for _, pixels in frames]
 
 
 def _detections(title: str, models: Sequence[_Model], frames: Sequence[tuple[Chosen, Pixels]]) -> Figure:
-    reasons, aspect = [chosen.reason for chosen, _ in frames], _aspect([pixels for _, pixels in frames])
-    figure, panels = grid(title, [model.name for model in models], reasons, aspect)
+    figure, panels = grid(title, [model.name for model in models], [c.reason for c, _ in frames], _shapes(frames))
     truth = models[0].run.scoring("test").truth
     for model, row in zip(models, panels, strict=True):
         for (chosen, pixels), axes in zip(frames, row, strict=True):
@@ -118,8 +117,8 @@ def _detections(title: str, models: Sequence[_Model], frames: Sequence[tuple[Cho
 
 
 def _heat_maps(title: str, models: Sequence[_Model], frames: Sequence[tuple[Chosen, Pixels]]) -> Figure:
-    aspect = 1 if any(model.run.protocol.tiled for model in models) else _aspect([pixels for _, pixels in frames])
-    figure, panels = grid(title, ["image", *(m.name for m in models)], [c.reason for c, _ in frames], aspect)
+    shapes = [1.0] * len(frames) if any(model.run.protocol.tiled for model in models) else _shapes(frames)
+    figure, panels = grid(title, ["image", *(m.name for m in models)], [c.reason for c, _ in frames], shapes)
     for (chosen, pixels), column in zip(frames, panels.T, strict=True):
         boxes = models[0].run.dataset.split("test").frames[chosen.frame].boxes
         for model, axes in zip([models[0], *models], column, strict=True):
@@ -130,7 +129,7 @@ def _heat_maps(title: str, models: Sequence[_Model], frames: Sequence[tuple[Chos
                 heat = hires_cam(model.network, image, model.run.protocol, model.threshold).cpu().numpy()
                 show(axes, heat / max(heat.max(), 1e-30), area, cmap="inferno", vmin=0, vmax=1, alpha=0.7)
             for left, top, width, height in boxes:
-                axes.add_patch(Rectangle((left, top), width, height, fill=False, color="white", linewidth=0.5))
+                axes.add_patch(Rectangle((left, top), width, height, fill=False, color=COLOURS[5], linewidth=0.7))
     return figure
 
 
@@ -145,7 +144,7 @@ def _upsampling(title: str, models: Sequence[_Model], frame: tuple[Chosen, Pixel
         {"input": image[0].permute(1, 2, 0), "bilinear, 2x": maps.bilinear[2], "DySample, 2x": maps.learned[2]},
         {"feature map": maps.source, "bilinear, 4x": maps.bilinear[4], "DySample, 4x": maps.learned[4]},
     ]
-    figure, panels = grid(f"{title}: {model.name}", ["", ""], [""] * 4, 0.1 + (area[3] - area[1]) / (area[2] - area[0]))
+    figure, panels = grid(f"{title}: {model.name}", ["", ""], [""] * 4, [(area[2] - area[0]) / (area[3] - area[1])] * 4)
     scale = {"vmin": float(maps.source.min()), "vmax": float(maps.source.max())}
     for row, shown in zip(panels, rows, strict=True):
         for axes, (name, values) in zip(row, shown.items(), strict=False):

@@ -9,11 +9,11 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from bench.report.canvas import add_legend, row_style, titled
 from bench.report.cells import gap_text
-from bench.report.details import INTERACTIONS_AS_NOISE, term_name
+from bench.report.effects import INTERACTIONS_AS_NOISE, assumes_no_interactions, term_name
 from bench.report.rows import METRIC_NAMES, ResultRow, ResultTable
 from bench.report.style import COLOURS
-from bench.stats.intervals import noise_is_from_interactions
 
+MAX_EFFECTS = 31  # all those of five factors
 VERDICT_STYLES = {"better": (COLOURS[1], "^"), "worse": (COLOURS[4], "v"), "equivalent": (COLOURS[3], "s")}
 
 
@@ -44,7 +44,7 @@ def ablation_chart(table: ResultTable) -> Figure | None:
 def forest(table: ResultTable) -> Figure | None:
     """An ablation's effects, or else each row's difference from its reference."""
     metric, name = table.verdicts.metric, METRIC_NAMES[table.verdicts.metric]
-    gaps = [(term_name(table, term), gap) for term, gap in table.effects[metric].items()][:31]
+    gaps = [(term_name(table, term), gap) for term, gap in table.effects[metric].items()][:MAX_EFFECTS]
     label = f"Effect on {name}"
     if not table.factors:
         gaps = [(table.caption(row), gap) for row, gap in table.differences[metric].items()]
@@ -66,7 +66,7 @@ def forest(table: ResultTable) -> Figure | None:
     figures.set_yticks(range(len(gaps)), [f"{gap_text(gap)}  {gap.verdict or ''}" for _, gap in gaps], fontsize=8)
     figures.spines["right"].set_visible(False)
     figures.tick_params(length=0)
-    if table.factors and noise_is_from_interactions([len(row.scores) for row in table.rows]):
+    if assumes_no_interactions(table):
         figure.supxlabel(INTERACTIONS_AS_NOISE, fontsize=7)
     return figure
 

@@ -1,19 +1,15 @@
-"""The tables behind a table: an ablation's effects, AP by size and class, and the kinds of error."""
+"""The tables behind a table: AP by size and class, and the kinds of error."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from bench.report.cells import gap_columns, gap_text, name_headings, names_of, spread_text, verdict_text
+from bench.report.cells import name_headings, names_of, spread_text
 from bench.report.formats import Sheet
-from bench.report.notes import SMOKE, by_row, failures, how_judged, leak, scenes
+from bench.report.notes import SMOKE, by_row, failures, leak
 from bench.report.rows import METRIC_NAMES, ResultRow, ResultTable, Spread
-from bench.stats.intervals import noise_is_from_interactions
 from bench.store.scores import NAMED_RATES, SIZES, Breakdown
 
 SIZE_NAMES = dict(zip(SIZES, ("<8 px", "8-16 px", "16-32 px", ">32 px"), strict=True))
-INTERACTIONS_AS_NOISE = (
-    "With too few seeds to show their spread, the interactions are assumed to be nothing but noise, and stand for it."
-)
 COCO_SIZES = ("small", "medium", "large")
 ERROR_NAMES = {
     "found": "Found",
@@ -39,7 +35,7 @@ def _metric(key: str, heading: str) -> Column:
     return Column(key, heading, lambda row: row.metric(key))
 
 
-def _sheet(table: ResultTable, aspect: str, **content: Any) -> Sheet:
+def detail_sheet(table: ResultTable, aspect: str, **content: Any) -> Sheet:
     content["notes"] = [
         *[SMOKE] * table.smoke,
         *content["notes"],
@@ -59,7 +55,7 @@ def _by_model(
     if not any(map(_breakdowns, table.rows)):
         return None
     names = name_headings(table)
-    return _sheet(
+    return detail_sheet(
         table,
         aspect,
         headings=[*names, *(column.heading for column in columns)],
@@ -138,60 +134,6 @@ def classes_sheet(table: ResultTable) -> Sheet | None:
         return None
     headings, alignment = [*names, "Class", "Targets", "AP50", "AP50:95"], "l" * len(names) + "lrrr"
     notes = ["A dash is a class with no target in the test split."]
-    return _sheet(
+    return detail_sheet(
         table, "by class", headings=headings, alignment=alignment, groups=groups, notes=notes, records=records
     )
-
-
-def term_name(table: ResultTable, term: Sequence[str]) -> str:
-    return f"{term[0]} ({table.factors[term[0]]})" if len(term) == 1 else " \N{MULTIPLICATION SIGN} ".join(term)
-
-
-def effects_sheet(table: ResultTable) -> Sheet | None:
-    effects, own = table.effects, table.effects[table.verdicts.metric]
-    if all(gap.value is None for gap in own.values()):
-        return None
-    lines = [
-        [
-            term_name(table, term),
-            *(
-                text
-                for gaps in effects.values()
-                for text in (gap_text(gaps[term]), verdict_text(gaps[term]) * (len(term) == 1))
-            ),
-        ]
-        for term in own
-    ]
-    wins = [
-        (line, 1 + 2 * n)
-        for n, gaps in enumerate(effects.values())
-        for line, gap in enumerate(gaps.values())
-        if gap.verdict == "better"
-    ]
-    notes = ["A main effect is the mean of the rows with the change minus the mean of those without."]
-    if len(table.factors) > 1:
-        notes.append("An interaction of two is half of what one factor's effect gains when the other is on.")
-    if judged := [gap for gap in own.values() if gap.verdict]:
-        notes += [how_judged(table, len(judged)).replace("Its", "Each"), *by_row(table, scenes)]
-        notes += [INTERACTIONS_AS_NOISE] * noise_is_from_interactions([len(row.scores) for row in table.rows])
-    else:
-        notes.append(f"No verdict ({next(iter(own.values())).reason}).")
-    return _sheet(
-        table,
-        "effects",
-        headings=["Effect", *(text for metric in effects for text in (METRIC_NAMES[metric], "Verdict"))],
-        alignment="l" + "rl" * len(effects),
-        groups=[group for group in (lines[: len(table.factors)], lines[len(table.factors) :]) if group],
-        bold=frozenset((line, column + step) for line, column in wins for step in (0, 1)),
-        notes=notes,
-        records=[
-            {"effect": " x ".join(term), "kind": "main" if len(term) == 1 else "interaction"}
-            | {key: value for metric, gaps in effects.items() for key, value in gap_columns(metric, gaps[term]).items()}
-            | {"assumption": "no interactions" if judged and notes[-1] == INTERACTIONS_AS_NOISE else None}
-            | table.rows[0].identity()
-            for term in own
-        ],
-    )
-
-
-DETAILS = {"effects": effects_sheet, "sizes": sizes_sheet, "errors": errors_sheet, "classes": classes_sheet}

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from bench.report.effects import assumes_no_interactions
 from bench.report.latex import latex_text
 from bench.report.notes import SMOKE, by_row, failures, leak, preparation, scenes
 from bench.report.rows import METRIC_NAMES, ResultRow, ResultTable
-from bench.stats.intervals import noise_is_from_interactions
 
 OPTIMISERS = {"adamw": "AdamW", "muon": "Muon, with AdamW for what is not a matrix,"}
 AUGMENTATIONS = {
@@ -149,7 +149,7 @@ def _statistics(table: ResultTable) -> Iterator[str]:
         if margin:
             yield f"Rows are called equivalent where the difference is shown to lie within ±{margin:g} points."
     if effects:
-        assumed = noise_is_from_interactions([len(row.scores) for row in table.rows])
+        assumed = assumes_no_interactions(table)
         noise = "taken from the interactions, which are assumed to be zero" if assumed else "pooled over its cells"
         yield f"Main effects are contrasts over the whole factorial design, with the seeds' variance {noise}."
 

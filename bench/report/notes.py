@@ -80,7 +80,7 @@ def how_judged(table: ResultTable, comparisons: int) -> str:
     """For a family of that many."""
     holm = f" Verdicts have Holm's correction for {comparisons} comparisons." * (comparisons > 1)
     margin = f" Equivalent means within ±{table.verdicts.margin:g} points." if table.verdicts.margin else ""
-    return f"Its 95% interval covers both the seeds and the test scenes.{holm}{margin}"
+    return f"The 95% intervals cover both the seeds and the test scenes.{holm}{margin}"
 
 
 def scenes(row: ResultRow) -> str | None:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from bench.files import write_text
 from bench.report.claims import claims_sheet
-from bench.report.details import DETAILS
+from bench.report.details import classes_sheet, errors_sheet, sizes_sheet
+from bench.report.effects import effects_sheet
 from bench.report.explain import explanation
 from bench.report.formats import Sheet, as_csv, as_markdown, markdown_text
 from bench.report.html import embedded, render
@@ -21,7 +22,14 @@ from bench.store.lock import read_lock
 from bench.store.records import Store
 
 FORMATS = {"csv": as_csv, "tex": as_latex, "md": as_markdown}
-BEHIND = DETAILS | {"published": published_sheet}  # each kind has a folder
+# Each kind has a folder.
+BEHIND = {
+    "effects": effects_sheet,
+    "sizes": sizes_sheet,
+    "errors": errors_sheet,
+    "classes": classes_sheet,
+    "published": published_sheet,
+}
 
 
 @dataclass(frozen=True)

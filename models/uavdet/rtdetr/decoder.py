@@ -119,7 +119,8 @@ class Decoder(nn.Module):
         features, proposal_logits, box_logits = self.select(memory, sizes)
         proposals = Outputs(proposal_logits[None], box_logits.sigmoid()[None])
 
-        x, box_logits, blocked = features.detach(), box_logits.detach(), None
+        # Outside training the queries keep their gradient, so that a heat map sees all that a score rests on.
+        x, box_logits, blocked = features.detach() if self.training else features, box_logits.detach(), None
         if denoising is not None:
             x = torch.cat([self.label_embedding(denoising.labels), x], dim=1)
             box_logits = torch.cat([denoising.box_logits, box_logits], dim=1)

@@ -1,0 +1,44 @@
+"""The commands that work on named models."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from bench.cli.options import Classes, Device, Json, Size
+
+
+def cost(
+    model: Annotated[str, Argument()],
+    classes: Classes = 1,
+    size: Size = 640,
+    unfused: Annotated[bool, Option("--unfused", help="Count the arithmetic of the model as it trains.")] = False,
+    json: Json = False,
+) -> None:
+    """Count a model's parameters and arithmetic, in all and by part."""
+    from bench.cli import show
+    from bench.execute.single import cost_of
+
+    show.cost(cost_of(model, classes, size, fused=not unfused), json)
+
+
+def speed(
+    models: Annotated[list[str], Argument()],
+    classes: Classes = 1,
+    size: Size = 640,
+    device: Device = "auto",
+    json: Json = False,
+) -> None:
+    """Time models in turn, eager and in fp32, on one image."""
+    from bench.cli import show
+    from bench.execute.machine import find_machine
+    from bench.execute.single import speed_of
+
+    machine = find_machine(device)
+    show.latencies(models, speed_of(models, classes, size, machine), machine.whole.hardware, json)
+
+
+def list_(json: Json = False) -> None:
+    """Show the suites, models, parts and recipes."""
+    from bench.cli import show
+
+    show.listing(json)

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Checks and times the CUDA paths. Usage: perf/gpu.sh DATASET OUT [STEP...]
 # DATASET has train, val and test splits, with a few hundred training images or more.
-# The steps are tests, training, demo, tib, csce and speed; by default all. Each is meant to take a few minutes.
+# The steps are tests, training, demo, gate, tib, csce and speed; by default all. Each is meant to take a few minutes.
 set -uo pipefail
 data=$1 out=$2 chosen=${*:3} failed=0
 mkdir -p "$out"
@@ -26,6 +26,7 @@ SUITE
 step tests python -m pytest -q --tb=short tests/test_cuda.py
 step training run --suite "$out/full-size.yaml" --data "$data"
 step demo run --suite demo --jobs 4
+step gate python -m bench check --suite tests/gate/suite.yaml --baseline tests/gate/baseline.json --only cost,score --out "$out"
 step tib run --suite tib --data "$data" --smoke
 step csce run --suite drone-detection-v2 --table comparison --data "$data" --smoke
 step speed run --suite tib --only speed

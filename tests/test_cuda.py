@@ -91,7 +91,7 @@ def test_augmentation_equals_the_cpus(name, scenes, tmp_path):
 
 def test_a_suite_learns_on_the_gpu_and_its_weights_predict_the_same_on_the_cpu(tmp_path):
     from bench.data.read import read_dataset
-    from bench.measure.accuracy import coco_curves
+    from bench.measure.accuracy import Scoring
     from bench.networks import build_detector
 
     suite = """
@@ -107,4 +107,4 @@ def test_a_suite_learns_on_the_gpu_and_its_weights_predict_the_same_on_the_cpu(t
     model = build_detector(record["settings"]["model"], next(tmp_path.glob("work_dirs/runs/*/weights.pt"))).network
     test = read_dataset(next(tmp_path.glob("work_dirs/generated/*/scenes"))).splits["test"]
     found = Predictor(model, Protocol(input_size=64, tiled=True, tile_overlap=16), torch.device("cpu")).predict(test)
-    assert coco_curves(test, 1, found, 300).ap50 == pytest.approx(row["ap50"], abs=0.3)
+    assert Scoring(test, 1, found, 300).ap50 == pytest.approx(row["ap50"], abs=0.3)

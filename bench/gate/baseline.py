@@ -33,6 +33,7 @@ class Entry(Strict):
     table: str
     row: str
     settings: dict[str, dict[str, str]] = {}  # for each stage, digests of what its figures rest on
+    timed_on: str | None = None
     figures: dict[Name, Figure]
 
 

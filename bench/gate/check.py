@@ -86,7 +86,8 @@ class Gate:
             n: f for e in (old, new) if e for n, f in e.figures.items() if (STAGES[n] in self.stages) == (e is new)
         }
         settings = {s: v for e in (old, new) if e for s, v in e.settings.items() if (s in self.stages) == (e is new)}
-        return new.model_copy(update={"figures": figures, "settings": settings})
+        timed_on = new.timed_on if "speed" in self.stages else old and old.timed_on
+        return new.model_copy(update={"figures": figures, "settings": settings, "timed_on": timed_on})
 
     def _observed(self) -> list[Observed]:
         tables = split_names(self.tables)

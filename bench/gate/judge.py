@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from bench.gate.baseline import STAGES, Baseline, Entry, Figure, Name
 from bench.gate.observe import Observed
 
+OTHER_HARDWARE_SHARE = 3  # more cores speed up the yardstick, and a narrow model far less
+
 
 @dataclass(frozen=True, kw_only=True)
 class Check:
@@ -46,7 +48,9 @@ def _of_row(baseline: Baseline, entry: Entry | None, today: Observed | None, tab
         value = spread.mean if spread else None
         fault = _fault(name, entry, today, value)
         if figure and value is not None and not fault:
-            margin = next((given for key, given in baseline.margins.items() if key == name), figure.margin)
+            elsewhere = name == "time_ratio" and entry and today and entry.timed_on != today.timed_on
+            margin = max(figure.margin, OTHER_HARDWARE_SHARE * figure.value) if elsewhere else figure.margin
+            margin = next((given for key, given in baseline.margins.items() if key == name), margin)
             passed, allowed, remark = _within(name, Figure(value=figure.value, margin=margin), value)
         else:
             passed, allowed, remark = False, "", fault

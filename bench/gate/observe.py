@@ -16,7 +16,7 @@ MIN_POINTS, ONE_SEED_POINTS = 0.5, 3.0
 MIN_LOSS_SHARE, TIME_SHARE = 0.1, 0.5
 
 
-@dataclass(frozen=True)
+@dataclass
 class Observed:
     """One row, as it is today."""
 
@@ -25,6 +25,7 @@ class Observed:
     values: dict[Name, Spread] = field(default_factory=dict)
     settings: dict[str, dict[str, str]] = field(default_factory=dict)
     faults: dict[str, str] = field(default_factory=dict)  # why a stage has no figures
+    timed_on: str | None = None
 
 
 def row_name(row: LockedRow) -> str:
@@ -61,6 +62,7 @@ def _fill(observed: Observed, row: ResultRow) -> None:
         observed.faults["cost"] = "missing: it has no cost record"
     if row.speed and row.speed.yardstick_ms:
         values["time_ratio"] = Spread((row.speed.forward_ms / row.speed.yardstick_ms,))
+        observed.timed_on = str(row.speed.hardware)
         settings["speed"] = inputs | {"device": row.speed.hardware.device}
     else:
         observed.faults["speed"] = f"missing: it has no speed record{' with a yardstick' * bool(row.speed)}"
@@ -97,7 +99,9 @@ def entry_of(observed: Observed, table: Sequence[Observed]) -> Entry:
         elif name == "time_ratio":
             margin = TIME_SHARE * value
         figures[name] = Figure(value=value, margin=round(margin, 4))
-    return Entry(table=observed.table, row=observed.row, settings=observed.settings, figures=figures)
+    return Entry(
+        table=observed.table, row=observed.row, settings=observed.settings, timed_on=observed.timed_on, figures=figures
+    )
 
 
 def _noise(spreads: Sequence[Spread], seeds: int) -> float | None:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torchvision.models import resnet18
+from torch import nn
 
 from bench.data import scenes
 from bench.data.images import decode
@@ -68,7 +68,9 @@ def measure_latency(
 
 def _yardstick(device: torch.device) -> Callable[[], object]:
     """A forward pass that runs none of our code, so that a time can be given as a ratio on any machine."""
-    network, images = resnet18().eval().to(device), torch.zeros(1, 3, 128, 128, device=device)
+    # Small, so that it does not push the models out of the processor's cache.
+    layers = [layer for _ in range(12) for layer in (nn.Conv2d(32, 32, 3, padding=1), nn.ReLU())]
+    network, images = nn.Sequential(*layers).to(device), torch.ones(1, 32, 64, 64, device=device)
     return torch.inference_mode()(lambda: network(images))
 
 

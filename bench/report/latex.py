@@ -33,6 +33,13 @@ ACCENTS = dict(
 LETTERS = dict(zip("ßæÆøØœŒłŁ", ("ss", "ae", "AE", "o", "O", "oe", "OE", "l", "L"), strict=True))
 OWN_CAPITALS = ("Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Upsilon", "Phi", "Psi", "Omega")
 PARAGRAPHS = (0.29, 0.15, 0.3)  # the shares of the line that columns of text get
+FITTED = r"""% A table wider than the text is scaled to it: by graphicx if that is loaded, and otherwise by pdfTeX.
+\ifdim\wd0>\linewidth\ifdefined\resizebox\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\else\ifdefined\pdfsave
+\edef\benchscale{\csname strip@pt\expandafter\endcsname\dimexpr1pt*\linewidth/\wd0\relax}%
+\sbox0{\hbox to\linewidth{\vrule width0pt height\benchscale\ht0 depth\benchscale\dp0
+\pdfsave\pdfsetmatrix{\benchscale\space0 0 \benchscale}%
+\hbox to0pt{\vbox to0pt{\vss\copy0\kern-\dp0}\hss}\pdfrestore\hss}}%
+\fi\fi\fi\usebox0"""
 
 
 def latex_text(text: str) -> str:
@@ -77,18 +84,17 @@ def as_latex(sheet: Sheet) -> str:
         return " & ".join(list(cells)[first:]) + (r" \tabularnewline" if "p" in sheet.alignment else r" \\")
 
     tabular = [
-        rf"\def\benchtable{{\begin{{tabular}}{{{columns}}}",
+        rf"\sbox0{{\begin{{tabular}}{{{columns}}}",
         r"\toprule",
         typeset(sheet.headings),
         r"\midrule",
         "\n\\addlinespace[2pt]\n".join("\n".join(map(typeset, group)) for group in sheet.groups),
         r"\bottomrule",
-        r"\end{tabular}}\sbox0{\benchtable}",
-        r"\ifdim\wd0>\linewidth\ifdefined\resizebox\resizebox{\linewidth}{!}{\usebox0}\else\tiny\benchtable\fi",
-        r"\else\usebox0\fi",
+        r"\end{tabular}}",
+        FITTED,
     ]
     lines = [
-        r"% Needs \usepackage{booktabs}. A table wider than the text is scaled with graphicx, or else set smaller.",
+        r"% Needs \usepackage{booktabs}.",
         r"\begin{table*}",
         r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
         rf"\caption{{{sheet.title}.}}",

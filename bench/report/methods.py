@@ -79,7 +79,7 @@ def _training(row: ResultRow) -> str | None:
     if recipe["tiled"]:
         mined = ", some of those on the model's own false alarms" * bool(recipe["mined_frames"])
         inputs = f"{size} px crops, {recipe['empty_share']:.0%} of them not placed on a target{mined}"
-    rate = "a cosine schedule from" if recipe["schedule"] == "cosine" else "a constant"
+    rate = "a cosine rate from" if recipe["schedule"] == "cosine" else "a constant rate of"
     used = [text.format(recipe[field]) for field, text in AUGMENTATIONS.items() if recipe[field]]
     return (
         f"{'Narrow models' if 'narrow model' in row.labels else 'Models'} were trained from scratch on {inputs}, for "
@@ -120,8 +120,8 @@ def _inference(row: ResultRow) -> str | None:
     way = f"stretched to {protocol['input_size']} px"
     if protocol["tiled"]:
         way = (
-            f"as {protocol['input_size']} px tiles that overlap by at least {protocol['tile_overlap']} px, at scales "
-            f"{protocol['scale_step']:g} apart, merged by NMS"
+            f"as {protocol['input_size']} px tiles that overlap by at least {protocol['tile_overlap']} px, at native "
+            f"scale and at each {protocol['scale_step']:g} of the scale before, merged by NMS"
         )
     return (
         f"Whole test frames were predicted in fp32, {way}, keeping up to {protocol['max_detections']} detections with "

@@ -123,7 +123,7 @@ def test_an_update_keeps_given_margins_and_the_other_stages_and_a_lost_row_fails
     assert "Write it with --update" in check(copy, status=2)
 
 
-def row(ap50=(60, 62, 64), loss=(5, 5, 5), time_ratio=(2,), recipe="a"):
+def row(ap50=(60, 62, 64), loss=(5, 5, 5), time_ratio=(2,), recipe="a", timed_on="here"):
     values = {
         "params": (1000,),
         "gflops": (1.5,),
@@ -132,7 +132,13 @@ def row(ap50=(60, 62, 64), loss=(5, 5, 5), time_ratio=(2,), recipe="a"):
         "loss": loss,
         "time_ratio": time_ratio,
     }
-    return Observed("t", "r", {name: Spread(each) for name, each in values.items()}, {"score": {"recipe": recipe}})
+    return Observed(
+        "t",
+        "r",
+        {name: Spread(each) for name, each in values.items()},
+        {"score": {"recipe": recipe}},
+        timed_on=timed_on,
+    )
 
 
 @pytest.mark.parametrize(
@@ -146,6 +152,8 @@ def row(ap50=(60, 62, 64), loss=(5, 5, 5), time_ratio=(2,), recipe="a"):
         (row(loss=(4.4,)), {}, ["loss"]),
         (row(time_ratio=(2.9,)), {}, []),
         (row(time_ratio=(3.1,)), {}, ["time_ratio"]),
+        (row(time_ratio=(7.9,), timed_on="there"), {}, []),
+        (row(time_ratio=(8.1,), timed_on="there"), {}, ["time_ratio"]),
         (row(recipe="b"), {}, ["ap50", "ap", "loss"]),
     ],
 )

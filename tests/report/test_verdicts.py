@@ -162,7 +162,7 @@ def test_every_tex_file_compiles_and_fits_the_page(packages, folder, tmp_path):
         ["pdflatex", "-halt-on-error", "-jobname=p", document], cwd=copy, capture_output=True, text=True
     )
     assert done.returncode == 0 and len(files) == 8, done.stdout
-    assert packages == "booktabs" or "Overfull" not in done.stdout
+    assert "Overfull" not in done.stdout
 
 
 def test_the_page_needs_nothing_else_and_names_stay_text(folder):

@@ -94,7 +94,7 @@ def test_an_interrupted_run_ends_as_an_uninterrupted_one_and_another_seed_does_n
 
 def test_the_saved_weights_are_those_of_the_best_validation(scenes, tmp_path, monkeypatch):
     scores, averages = iter([10, 30, 20]), []
-    monkeypatch.setattr("bench.train.run.coco_curves", lambda *_: SimpleNamespace(ap=next(scores), ap50=50))
+    monkeypatch.setattr("bench.train.run.Scoring", lambda *_: SimpleNamespace(ap=next(scores), ap50=50))
     setup = training(
         scenes, tmp_path, announce=lambda _: averages.append(torch.load(setup.checkpoint)["loop"]["average"])
     )

@@ -60,6 +60,12 @@ class _UniqueKeyLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+class _TextLoader(_UniqueKeyLoader):
+    """Every scalar stays as it is written, so that `no` or `010` can be a name."""
+
+    yaml_implicit_resolvers: dict[Any, Any] = {}
+
+
 def _check_yaml_extent(path: Path, content: bytes) -> None:
     """A few lines of aliases can stand for billions of values."""
     values, sizes = 0.0, dict[str | None, float]()
@@ -76,11 +82,11 @@ def _check_yaml_extent(path: Path, content: bytes) -> None:
         within(path, "values", values, MAX_YAML_VALUES)
 
 
-def read_yaml(path: Path) -> Any:
+def read_yaml(path: Path, as_text: bool = False) -> Any:
     with reading(path, "YAML"):
         content = read_bytes(path, "YAML")
         _check_yaml_extent(path, content)
-        return yaml.load(content, _UniqueKeyLoader)
+        return yaml.load(content, _TextLoader if as_text else _UniqueKeyLoader)
 
 
 @contextlib.contextmanager

@@ -147,7 +147,7 @@ def _parse(path: Path) -> _File:
 def _labelled(path: Path, file: _File, images: Mapping[int, Path]) -> list[Labelled]:
     names = {category.id: str(category.name) for category in file.categories}
     videos = {video.id: video.name or video.file_name or video.id for video in file.videos or ()}
-    boxes = defaultdict(list)
+    boxes, beside = defaultdict(list), next(iter(images.values()), None)
     for item in file.annotations:
         # Some converters write an area of 0, which would make every box a small one.
         boxes[item.image_id].append(Box(names[item.category_id], *item.bbox, bool(item.iscrowd), item.area or None))
@@ -156,7 +156,7 @@ def _labelled(path: Path, file: _File, images: Mapping[int, Path]) -> list[Label
         raise InputError(f"{path}: lists the image {twice.name} twice. Give all its boxes to one entry.")
     return [
         Labelled(
-            image=images.get(image.id) or path.parent / image.file_name.replace("\\", "/").lstrip("/"),
+            image=images.get(image.id) or _expected(image.file_name, beside or path),
             absent=image.id not in images,
             boxes=boxes[image.id],
             source=path,
@@ -166,6 +166,12 @@ def _labelled(path: Path, file: _File, images: Mapping[int, Path]) -> list[Label
         )
         for image in sorted(file.images, key=lambda image: image.id)
     ]
+
+
+def _expected(file_name: str, beside: Path) -> Path:
+    """Where to say that a missing image is missing from."""
+    name = Path(file_name.replace("\\", "/").lstrip("/"))
+    return beside.parent / (name.name if name.parent.name == beside.parent.name else name)
 
 
 def _classes(

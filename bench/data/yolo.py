@@ -39,7 +39,7 @@ def pairing_of(tree: Tree) -> Pairing:
 
 def read(pairing: Pairing, path: Path | None, context: Context) -> Reading:
     """`path` is the dataset's `data.yaml`."""
-    content = read_yaml(path) if path else {}
+    content = read_yaml(path, as_text=True) if path else {}
     settings = {fold(key): value for key, value in content.items()} if isinstance(content, dict) else {}
     names = _stated_names(path, settings.get("names")) if path else _listed_names(pairing.tree)
     if pairing.absent or not pairing.pairs:
@@ -63,7 +63,7 @@ def _stated_names(path: Path, names: Any) -> dict[int, str]:
     if isinstance(names, list | str):
         names = dict(enumerate(names.split(",") if isinstance(names, str) else names))
     entries = names.items() if isinstance(names, dict) else ()
-    if not entries or not all(str(n).isdecimal() and isinstance(name, str | int | float) for n, name in entries):
+    if not entries or not all(str(n).isdecimal() and isinstance(name, str) and name for n, name in entries):
         raise InputError(f"{path}: `names` must list the classes, or number them, such as `names: [drone]`.")
     return dict(sorted((int(number), tidy(name)) for number, name in entries))
 
@@ -80,7 +80,7 @@ def _stated_splits(
 ) -> dict[str, list[Pair]]:
     splits = {}
     for key, stated in settings.items():
-        if key in SPLIT_BY_NAME and stated:
+        if key in SPLIT_BY_NAME and stated not in ("", "null", "~", []):
             parts = [_located(pairing, entry) for entry in (stated if isinstance(stated, list) else [stated])]
             if all(parts):
                 splits[SPLIT_BY_NAME[key]] = list(dict.fromkeys(pair for part in parts for pair in part))

@@ -6,7 +6,7 @@ import shutil
 import sys
 
 import pytest
-from support import LABELS, LAYOUTS, assert_reads_as_written, bench, scene, write, write_dataset, write_yolo
+from support import LABELS, LAYOUTS, assert_reads_as_written, audit, bench, scene, write, write_dataset, write_yolo
 
 from bench.data.read import read_dataset
 from bench.errors import InputError
@@ -116,6 +116,17 @@ def test_yolo_without_data_yaml(tmp_path):
     assert read_dataset(tmp_path).classes == ("0", "1")
     write(tmp_path / "train/labels/classes.txt", "bird\r\ndrone\r\n")
     assert assert_reads_as_written(tmp_path).irregularities.counts == {}
+
+
+def test_class_names_that_yaml_could_take_for_values_stay_text(tmp_path):
+    write(write_dataset(tmp_path, "yolo", LABELS) / "data.yaml", "test: null\nnames: [no, 010]")
+    assert read_dataset(tmp_path).classes == ("no", "010")
+
+
+def test_a_missing_coco_image_is_named_where_it_belongs(tmp_path):
+    (write_dataset(tmp_path / "set", "coco", LABELS) / "images/000002.jpg").unlink()
+    with pytest.raises(InputError, match=r"set/images/000002\.jpg: cannot be read"):
+        audit(tmp_path / "set")
 
 
 def test_a_test_split_may_come_without_labels_but_no_other(tmp_path):

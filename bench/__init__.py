@@ -6,13 +6,30 @@ from typing import TYPE_CHECKING, Any
 from bench.errors import InputError, RunError
 
 if TYPE_CHECKING:
-    from bench.api import audit_data, compare, load_results, run
+    from bench.api import audit_data, compare, cost, load_results, plan, run, score, speed
+    from bench.deploy.commands import export, load_detector, predict
 
-__all__ = ["InputError", "RunError", "audit_data", "compare", "load_results", "run"]
+__all__ = [
+    "InputError",
+    "RunError",
+    "audit_data",
+    "compare",
+    "cost",
+    "export",
+    "load_detector",
+    "load_results",
+    "plan",
+    "predict",
+    "run",
+    "score",
+    "speed",
+]
 
+if not TYPE_CHECKING:  # or a type checker would take any misspelt name for one of these
 
-def __getattr__(name: str) -> Any:
-    # Lazily, so that `bench --help` imports nothing heavy.
-    if name in ("audit_data", "compare", "load_results", "run"):
-        return getattr(importlib.import_module("bench.api"), name)
-    raise AttributeError(f"module 'bench' has no attribute '{name}'")
+    def __getattr__(name: str) -> Any:
+        # Lazily, so that `bench --help` imports nothing heavy.
+        if name not in __all__:
+            raise AttributeError(f"module 'bench' has no attribute '{name}'")
+        home = "bench.deploy.commands" if name in ("export", "load_detector", "predict") else "bench.api"
+        return getattr(importlib.import_module(home), name)

@@ -10,14 +10,17 @@ from bench.audit.audit import audit_dataset
 from bench.audit.page import write_page
 from bench.audit.summary import Summary, summarise
 from bench.errors import RunError
+from bench.execute.estimate import Outlook, outlook
 from bench.execute.launch import launch
 from bench.execute.machine import find_machine
 from bench.execute.plan import make_plan
 from bench.execute.progress import console
+from bench.execute.score_file import open_for_scoring, score_file
+from bench.execute.single import Written, cost_of, speed_of
 from bench.report.explain import comparison, stored_tables
 from bench.report.measured import flat_rows
 from bench.report.write import write_report
-from bench.store.records import Store
+from bench.store.records import Cost, Latency, Store
 from bench.suite.choices import choices_from
 from bench.suite.expand import load_suite
 
@@ -42,27 +45,73 @@ def run(
     `data` is a folder or, for a suite with several datasets, a folder for each name.
     Raises InputError for bad input, and RunError, after writing the report, if a stage failed.
     """
-    if isinstance(data, Mapping):
-        folders: list[str | Path] = [f"{name}={folder}" for name, folder in data.items()]
-    else:
-        folders = [] if data is None else [Path(data)]
     output = console(quiet)
-    plan = make_plan(
+    planned = make_plan(
         load_suite(suite, overrides, seeds, read),
         Store.at(out),
         find_machine(device),
-        data=folders,
+        data=_folders(data),
         tables=tables,
         only=only,
         jobs=jobs,
         smoke=smoke,
         announce=output.print,
     )
-    failures = launch(plan, output)
-    write_report(plan.store, plan.lock.suite)
+    failures = launch(planned, output)
+    write_report(planned.store, planned.lock.suite)
     if failures:
         raise RunError("\n".join(map(str, failures)))
-    return load_results(plan.lock.suite, out=out)
+    return load_results(planned.lock.suite, out=out)
+
+
+def plan(
+    suite: str | Path,
+    *,
+    data: str | Path | Mapping[str, str | Path] | None = None,
+    out: str | Path = ".",
+    tables: str | Collection[str] = (),
+    seeds: int | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    read: Mapping[str, Any] | None = None,
+    only: str | Collection[str] = (),
+    device: str = "auto",
+    jobs: int | None = None,
+) -> Outlook:
+    """What `bench run --plan` prints: each run's stages and status, and the time and disk that they will take."""
+    loaded, store, machine = load_suite(suite, overrides, seeds, read), Store.at(out), find_machine(device)
+    return outlook(make_plan(loaded, store, machine, data=_folders(data), tables=tables, only=only, jobs=jobs))
+
+
+def _folders(data: str | Path | Mapping[str, str | Path] | None) -> list[str | Path]:
+    if isinstance(data, Mapping):
+        return [f"{name}={folder}" for name, folder in data.items()]
+    return [] if data is None else [Path(data)]
+
+
+def score(
+    data: str | Path,
+    predictions: str | Path,
+    *,
+    split: str = "test",
+    threshold: float | None = None,
+    max_detections: int | None = None,
+    first_category: int | None = None,
+    read: Mapping[str, Any] | None = None,
+    out: str | Path = ".",
+) -> dict[str, Any]:
+    """What `bench score --json` prints, for any detector's COCO results file."""
+    dataset = open_for_scoring(Path(data).expanduser(), choices_from(read), Store.at(out).work, split, lambda _: None)
+    return score_file(Path(predictions).expanduser(), dataset, split, max_detections, first_category, threshold)
+
+
+def cost(model: Written, *, classes: int = 1, size: int = 640, fused: bool = True) -> Cost:
+    """What `bench cost` prints. `model` is a name, a config file, or a mapping of `base` and slots."""
+    return cost_of(model, classes, size, fused)
+
+
+def speed(*models: Written, classes: int = 1, size: int = 640, device: str = "auto") -> list[Latency]:
+    """What `bench speed` prints, for models that are timed in turn."""
+    return speed_of(models, classes, size, find_machine(device))
 
 
 def audit_data(

@@ -3,6 +3,7 @@
 import contextlib
 import difflib
 import reprlib
+import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
@@ -25,6 +26,10 @@ class LimitError(InputError):
 
 class RunError(Exception):
     """A stage failed. Everything else ran, and the tables show the gap."""
+
+
+def one_line(error: BaseException) -> str:
+    return " ".join("".join(traceback.format_exception_only(error)).split())
 
 
 def suggest(name: object, choices: Iterable[str]) -> str:

@@ -90,25 +90,29 @@ def read_yaml(path: Path, as_text: bool = False) -> Any:
 
 
 @contextlib.contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yield a temporary path beside `path`, which takes its place when the block succeeds."""
+def atomic(path: Path, durable: bool = True) -> Iterator[Path]:
+    """Yield a temporary path beside `path`, which takes its place when the block succeeds.
+
+    A `durable` file is whole after a power cut too, at the cost of a wait for the disk.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.{path.name}")
     try:
         yield draft
-        with draft.open("rb+") as written:
-            os.fsync(written.fileno())
+        if durable:
+            with draft.open("rb+") as written:
+                os.fsync(written.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
 
 
-def check_outside(dataset: Path, folder: Path) -> None:
+def check_outside(dataset: Path, folder: Path, option: str = "--out") -> None:
     """Call this before writing to `folder` anything that is made from `dataset`."""
     if folder.resolve().is_relative_to(dataset.resolve()):
         raise InputError(
             f"{folder}: lies inside the dataset {dataset}, and nothing is written there. "
-            "Give --out a folder outside it."
+            f"Give {option} a folder outside it."
         )
 
 

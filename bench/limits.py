@@ -9,8 +9,10 @@ MAX_MEGABYTES = {
     "an image": 1000,
     "a video": 200_000,
     "JSON": 4000,
+    "weights": 20_000,
     "a list": 256,
     "a label file": 16,
+    "Python": 16,
     "YAML": 2,
 }
 MAX_NESTING = 64  # of folders, XML and YAML

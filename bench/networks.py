@@ -2,7 +2,6 @@
 
 import copy
 import logging
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +11,13 @@ from mmengine.config import ConfigDict
 from mmengine.registry import DefaultScope
 from torch import Tensor
 
+from bench.own.layout import convert_at_borders
+from bench.own.loading import load
+from bench.own.parts import own_part
+from bench.suite.models import IMPORTS, LEVELS, Model
+from uavdet.backbones.library import DeepestMaps
 from uavdet.network import Network
+from uavdet.slots import part
 from uavdet.stock import network_of
 
 if TYPE_CHECKING:
@@ -21,10 +26,11 @@ if TYPE_CHECKING:
 MAX_LOADER_WORKERS = 6
 
 
-def build_detector(config: Mapping[str, Any], weights: Path | None = None) -> "BaseDetector":
-    """The registered MMDetection model, initialised or with `weights`."""
+def build_detector(model: Model, weights: Path | None = None, *, fetch: bool = False) -> "BaseDetector":
+    """The registered MMDetection model, initialised or with `weights`. Only `fetch` loads a pretrained backbone."""
     with DefaultScope.overwrite_default_scope("mmdet"):
-        detector = MODELS.build(ConfigDict(copy.deepcopy(dict(config))))
+        detector = MODELS.build(ConfigDict(_buildable(model, fetch)))
+    convert_at_borders(detector)
     if weights is None:
         logging.disable(logging.INFO)  # mmengine would log three lines for every tensor
         try:
@@ -36,9 +42,26 @@ def build_detector(config: Mapping[str, Any], weights: Path | None = None) -> "B
     return detector
 
 
-def untrained(config: Mapping[str, Any], seed: int = 0) -> Network:
+def _buildable(model: Model, fetch: bool) -> dict[str, Any]:
+    """The config, with constructors where it has digests of code."""
+    config = copy.deepcopy(model.config)
+    for place, sources in model.code.items():
+        if place == IMPORTS:
+            load(sources)
+            del config[IMPORTS]
+        else:
+            config[place] = {"type": own_part(place, config[place], sources)}
+    if model.pretrained:
+        config["backbone"]["pretrained"] = fetch
+    if levels := config.pop(LEVELS, None):
+        backbone = DeepestMaps(part("backbone", config["backbone"])(), levels)
+        config["backbone"], config["neck"]["in_channels"] = {"type": lambda: backbone}, backbone.channels
+    return config
+
+
+def untrained(model: Model, seed: int = 0) -> Network:
     torch.manual_seed(seed)
-    return network_of(build_detector(config))
+    return network_of(build_detector(model))
 
 
 def to_input(pixels: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """Builders that several test files share."""
 
+import csv
 import json
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from PIL import Image
 
 from bench.data.dataset import Frame
 from bench.data.detections import Detections
-from bench.suite.catalogue import resolve_model, with_classes
+from bench.suite.models import resolve_model, with_classes
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 needs_real_data = pytest.mark.skipif(not SHARED_DATA.exists(), reason="the real samples are not beside the checkout")
@@ -21,6 +22,20 @@ def network(base, classes=1, seed=0, **slots):
     from bench.networks import untrained
 
     return untrained(with_classes(resolve_model(base, slots), classes), seed)
+
+
+def rehearse(model):
+    """What `bench run` does first with a model that a user put together."""
+    import torch
+
+    from bench.execute.jobs import Rehearsal
+    from bench.own.loading import blaming
+    from bench.own.trial import try_out
+    from bench.suite.rows import named_recipe
+
+    recipe = named_recipe("crops").model_copy(update={"input_size": 64, "precision": "fp32"})
+    with blaming("row"):
+        try_out(Rehearsal(name="row", model=model, protocol=recipe.protocol, recipe=recipe), torch.device("cpu"))
 
 
 def random_targets(counts, classes=1):
@@ -58,6 +73,10 @@ def bench(*arguments, cwd=None, status=0):
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def csv_rows(path):
+    return list(csv.DictReader(path.read_text().splitlines()))
 
 
 def write(path, text):

@@ -93,6 +93,7 @@ def test_a_suite_learns_on_the_gpu_and_its_weights_predict_the_same_on_the_cpu(t
     from bench.data.read import read_dataset
     from bench.measure.accuracy import Scoring
     from bench.networks import build_detector
+    from bench.suite.models import Model
 
     suite = """
     data: {generate: {train: 200, val: 16, test: 64}}
@@ -104,7 +105,9 @@ def test_a_suite_learns_on_the_gpu_and_its_weights_predict_the_same_on_the_cpu(t
     record = json.loads(next(tmp_path.glob("results/train/*")).read_text())
     assert row["ap50"] > 30 and record["hardware"]["device"] == "cuda" and not record["bit_exact"]
 
-    model = build_detector(record["settings"]["model"], next(tmp_path.glob("work_dirs/runs/*/weights.pt"))).network
+    model = build_detector(
+        Model(config=record["settings"]["model"]), next(tmp_path.glob("work_dirs/runs/*/weights.pt"))
+    ).network
     test = read_dataset(next(tmp_path.glob("work_dirs/generated/*/scenes"))).splits["test"]
     found = Predictor(model, Protocol(input_size=64, tiled=True, tile_overlap=16), torch.device("cpu")).predict(test)
     assert Scoring(test, 1, found, 300).ap50 == pytest.approx(row["ap50"], abs=0.3)

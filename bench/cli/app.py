@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from bench.cli import datasets, models, suites
+from bench.cli import datasets, models, suites, trained
 from bench.errors import InputError, RunError
 
 app = typer.Typer(
@@ -21,6 +21,8 @@ for command in (
     suites.compare,
     suites.explain,
     suites.check,
+    trained.predict,
+    trained.export,
     datasets.data,
     datasets.init,
     datasets.score,

@@ -62,7 +62,7 @@ def score(
 ) -> None:
     """Score any detector's COCO results file."""
     from bench.cli import show
-    from bench.execute.imported import open_for_scoring, score_file
+    from bench.execute.score_file import open_for_scoring, score_file
     from bench.store.records import Store
     from bench.suite.choices import choices_from, parse_choices
 

@@ -1,4 +1,4 @@
-"""The commands that work on named models."""
+"""The commands that work on untrained models."""
 
 from typing import Annotated
 
@@ -6,9 +6,11 @@ from typer import Argument, Option
 
 from bench.cli.options import Classes, Device, Json, Size
 
+MODEL = "A name, a config file, or a row such as '{base: efpnet, upsample: mine.py:Up}'."
+
 
 def cost(
-    model: Annotated[str, Argument()],
+    model: Annotated[str, Argument(help=MODEL)],
     classes: Classes = 1,
     size: Size = 640,
     unfused: Annotated[bool, Option("--unfused", help="Count the arithmetic of the model as it trains.")] = False,
@@ -22,7 +24,7 @@ def cost(
 
 
 def speed(
-    models: Annotated[list[str], Argument()],
+    models: Annotated[list[str], Argument(help=MODEL)],
     classes: Classes = 1,
     size: Size = 640,
     device: Device = "auto",
@@ -37,8 +39,12 @@ def speed(
     show.latencies(models, speed_of(models, classes, size, machine), machine.whole.hardware, json)
 
 
-def list_(json: Json = False) -> None:
-    """Show the suites, models, parts and recipes."""
-    from bench.cli import show
+def list_(model: Annotated[str | None, Argument(help=MODEL)] = None, size: Size = 640, json: Json = False) -> None:
+    """Show the suites, models, parts and recipes; or one model's slots, with their contracts and shapes."""
+    from bench.cli import listings
 
-    show.listing(json)
+    if model is None:
+        return listings.everything(json)
+    from bench.execute.single import slots_of
+
+    listings.slots(slots_of(model, size), json)

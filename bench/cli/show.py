@@ -1,4 +1,4 @@
-"""Printing: text for people, or one JSON object."""
+"""What each command prints: text for people, or one JSON object."""
 
 import dataclasses
 import json
@@ -8,27 +8,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bench.cli.printing import print_grid, print_json
+
 if TYPE_CHECKING:
     from bench.audit.summary import BoxSizes, Summary
+    from bench.deploy.export import Exported
+    from bench.deploy.footage import Predicted
     from bench.execute.estimate import Outlook
     from bench.report.formats import Sheet
     from bench.report.write import Report
     from bench.store.records import Cost, Hardware, Latency
-
-
-def _json(content: object) -> None:
-    print(json.dumps(content, allow_nan=False))
-
-
-def _grid(rows: Sequence[Sequence[str]], alignment: str = "l", indent: str = "") -> None:
-    """Aligned columns: to the left where `alignment` has an l, and otherwise to the right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = (
-            cell.ljust(widths[i]) if alignment[i : i + 1] == "l" else cell.rjust(widths[i])
-            for i, cell in enumerate(row)
-        )
-        print(indent + "  ".join(cells).rstrip())
 
 
 def _text(value: Any) -> str:
@@ -44,7 +33,7 @@ def aside(line: str) -> None:
 
 def audit(summary: "Summary", page: Path, as_json: bool) -> None:
     if as_json:
-        return _json(summary.model_dump() | {"page": str(page)})
+        return print_json(summary.model_dump() | {"page": str(page)})
     frame = ", most often {}x{}".format(*summary.frame) if summary.frame else ""
     print(f"{summary.name}: {summary.layout} labels{frame}. Classes: {_text(summary.classes)}.")
     if summary.footage:
@@ -57,7 +46,7 @@ def audit(summary: "Summary", page: Path, as_json: bool) -> None:
             (name + " (made)" * split.made, *counts, *(map(_text, (near.median, near.max)) if near else ("", "")))
         )
     print()
-    _grid(rows if summary.nearest else [row[:5] for row in rows])
+    print_grid(rows if summary.nearest else [row[:5] for row in rows])
     if summary.groups_from:
         print(f"Groups come from {summary.groups_from}.")
     _box_sizes({"as labelled": summary.box_sizes, f"at {summary.input_size} px": summary.resized_box_sizes})
@@ -77,7 +66,7 @@ def _box_sizes(sizes: "Mapping[str, BoxSizes | None]") -> None:
     ]
     if rows:
         print()
-        _grid([("boxes", "median", "under 8 px", "under 16", "under 32"), *rows])
+        print_grid([("boxes", "median", "under 8 px", "under 16", "under 32"), *rows])
 
 
 def starter(summary: "Summary", path: Path) -> None:
@@ -88,45 +77,45 @@ def starter(summary: "Summary", path: Path) -> None:
 
 def figures(values: Mapping[str, Any], as_json: bool) -> None:
     if as_json:
-        _json(values)
+        print_json(values)
     else:
-        _grid([(name, _text(value)) for name, value in values.items()])
+        print_grid([(name, _text(value)) for name, value in values.items()])
 
 
 def cost(counted: "Cost", as_json: bool) -> None:
     if as_json:
-        return _json(counted.model_dump(exclude={"tiles"}))
+        return print_json(counted.model_dump(exclude={"tiles"}))
     figures(counted.model_dump(exclude={"tiles", "operators", "parts", "unused"}), as_json)
     print()
     rows = [(name, *map(_text, dict(part).values())) for name, part in counted.parts.items()]
-    _grid([("part", "params", "params_fused", "gflops"), *rows])
+    print_grid([("part", "params", "params_fused", "gflops"), *rows])
     if counted.unused:
         print("\nIncluded above, but never used:")
-        _grid([(name, _text(params)) for name, params in counted.unused.items()], indent="  ")
+        print_grid([(name, _text(params)) for name, params in counted.unused.items()], indent="  ")
 
 
 def latencies(models: Sequence[str], timings: "Sequence[Latency]", hardware: "Hardware", as_json: bool) -> None:
     rows = [{"model": model} | timing.model_dump() for model, timing in zip(models, timings, strict=True)]
     if as_json:
-        return _json({"hardware": hardware.model_dump(), "models": rows})
-    _grid([list(rows[0]), *([name, *map(_text, values)] for name, *values in map(dict.values, rows))])
+        return print_json({"hardware": hardware.model_dump(), "models": rows})
+    print_grid([list(rows[0]), *([name, *map(_text, values)] for name, *values in map(dict.values, rows))])
     print(f"Eager fp32 on {hardware}.")
 
 
 def scores(values: Mapping[str, Any], as_json: bool) -> None:
     if as_json:
-        return _json(values)
+        return print_json(values)
     figures({name: value for name, value in values.items() if name != "classes"}, as_json)
     if len(values["classes"]) > 1:
         print()
-        _grid(
+        print_grid(
             [("class", "targets", "ap", "ap50"), *((n, *map(_text, c.values())) for n, c in values["classes"].items())]
         )
 
 
 def _sheet(sheet: "Sheet") -> None:
     print(f"\n{sheet.title}\n")
-    _grid([sheet.headings, *sheet.lines], sheet.alignment)
+    print_grid([sheet.headings, *sheet.lines], sheet.alignment)
     print("", *sheet.notes, sep="\n")
 
 
@@ -134,14 +123,14 @@ def report(written: "Report", as_json: bool) -> None:
     if as_json:
         kinds = {"tables": written.measured, **written.behind}
         sheets = {kind: {name: sheet.records for name, sheet in sheets.items()} for kind, sheets in kinds.items()}
-        return _json({**sheets, "claims": written.claims.records if written.claims else []})
+        return print_json({**sheets, "claims": written.claims.records if written.claims else []})
     for name, sheet in written.measured.items():
         _sheet(sheet)
         if name in written.behind["effects"]:
             _sheet(written.behind["effects"][name])
     if written.claims:
         print(f"\n{written.claims.title}\n")
-        _grid([(record["status"], record["claim"]) for record in written.claims.records], "ll")
+        print_grid([(record["status"], record["claim"]) for record in written.claims.records], "ll")
     print(f"\nTables and figures: {written.folder}\nAll on one page: {written.folder / 'index.html'}")
 
 
@@ -153,7 +142,7 @@ def explanation(facts: Mapping[str, Any], as_json: bool) -> None:
     import yaml
 
     if as_json:
-        return _json(facts)
+        return print_json(facts)
     figures = {
         n: round(v, 4) if isinstance(v, float) else v for n, v in facts["figures"].items() if v not in (None, "")
     }
@@ -163,7 +152,7 @@ def explanation(facts: Mapping[str, Any], as_json: bool) -> None:
 
 def checks(sheet: "Sheet", as_json: bool) -> None:
     if as_json:
-        return _json({"passed": all(record["passed"] for record in sheet.records), "checks": sheet.records})
+        return print_json({"passed": all(record["passed"] for record in sheet.records), "checks": sheet.records})
     _sheet(sheet)
 
 
@@ -171,10 +160,10 @@ def plan(outlook: "Outlook", as_json: bool) -> None:
     from bench.execute.progress import duration
 
     if as_json:
-        return _json(dataclasses.asdict(outlook) | {"hardware": outlook.hardware.model_dump()})
+        return print_json(dataclasses.asdict(outlook) | {"hardware": outlook.hardware.model_dump()})
     rows = [(r.name, ", ".join(r.stages), duration(r.seconds) if r.stages else "", r.status) for r in outlook.runs]
     if rows:
-        _grid([("Run", "To do", "Time", "Status"), *rows], "llll")
+        print_grid([("Run", "To do", "Time", "Status"), *rows], "llll")
     reused = sum(run.status == "reused" for run in outlook.runs)
     print(f"\n{sum(bool(run.stages) for run in outlook.runs)} runs to do, {reused} reused.", end=" ")
     print(f"{outlook.costs} models to count, {outlook.speeds} to time.")
@@ -183,26 +172,13 @@ def plan(outlook: "Outlook", as_json: bool) -> None:
         print(f"Estimated disk: {outlook.disk_bytes / 1e9:.1f} GB.")
 
 
-def listing(as_json: bool) -> None:
-    from bench.files import read_yaml
-    from bench.suite.catalogue import builtin_suites, catalogue, recipes
-
-    def with_options(summary: str, options: Mapping[str, Any]) -> str:
-        defaults = ", ".join(f"{name}: {json.dumps(value)}" for name, value in options.items())
-        return f"{summary} {{{defaults}}}" if options else summary
-
-    sections = {
-        "suites": {name: read_yaml(path)["summary"] for name, path in builtin_suites().items()},
-        "models": {name: model.summary for name, model in catalogue().models.items()},
-        "parts": {
-            f"{slot}: {name}": with_options(part.summary, part.options)
-            for slot, parts in catalogue().slots.items()
-            for name, part in parts.items()
-        },
-        "recipes": {name: fields["summary"] for name, fields in recipes().items()},
-    }
+def predicted(done: "Predicted", as_json: bool) -> None:
     if as_json:
-        return _json(sections)
-    for title, entries in sections.items():
-        print(title.capitalize())
-        _grid(list(entries.items()), "ll", indent="  ")
+        return print_json(dataclasses.asdict(done))
+    print(f"{done.detections:,} detections in {done.frames:,} frame{'s' * (done.frames != 1)}: {done.folder}")
+
+
+def exported(done: "Exported", as_json: bool) -> None:
+    if as_json:
+        return print_json(dataclasses.asdict(done))
+    print(*done.notes, f"In {done.folder}:", *(f"  {path.name}" for path in done.files), sep="\n")

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.data.dataset import Frame
+from bench.data.headers import read_header
 from bench.errors import InputError
 from bench.files import read_bytes
 
@@ -24,6 +25,12 @@ def decode(path: Path) -> Pixels:
     """(H, W, 3) RGB, turned as EXIF says. Grey is repeated, 16 bits are scaled to 8, and alpha is dropped."""
     image = _decoded(path, read_bytes(path, "an image"), cv2.IMREAD_COLOR)
     return np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB), dtype=np.uint8)
+
+
+def read_image(path: Path) -> Pixels:
+    """Of a file that no audit has seen. One past the limits is refused before it is decoded."""
+    read_header(path)
+    return decode(path)
 
 
 def decode_frame(frame: Frame) -> Pixels:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from pathlib import Path
 
 from bench.execute.jobs import Run
 from bench.execute.plan import Plan
@@ -62,6 +63,11 @@ def outlook(plan: Plan) -> Outlook:
         RunOutlook(run.name, stages, _status(plan, run, stages), work(run, stages) / _rate(plan, run, hardware))
         for run, stages in todo
     ]
+    unscored = {run.score.key for run in plan.to_import()}
+    for imported in plan.imports:
+        stages: list[Stage] = ["score"] if imported.score.key in unscored else []
+        status = "new" if stages else "reused" if plan.store.has(imported.score) else "skipped"
+        runs.append(RunOutlook(imported.name, stages, status, 0))
     caches = {run.image_cache.path: run.image_cache for run, stages in todo if "train" in stages}
     disk = sum(cache.missing_bytes for cache in caches.values())
     for run in pending:
@@ -93,7 +99,7 @@ def _rate(plan: Plan, run: Run, hardware: Hardware) -> float:
     recipe = run.recipe.model_dump()
     for key in _earlier(plan, run, "train", any_seed=True):
         record = plan.store.get(TrainRecord, key)
-        if record and record.hardware == hardware and digest(record.settings["model"]) == digest(run.model):
+        if record and record.hardware == hardware and digest(record.settings["model"]) == digest(run.model.config):
             changed = set(differences(record.settings["recipe"], recipe))
             if not changed & {"batch_size", "input_size", "precision"}:
                 return record.images_per_second
@@ -111,5 +117,15 @@ def _status(plan: Plan, run: Run, stages: list[Stage]) -> str:
         return f"stale: its {'weights' if stages[0] == 'train' else 'predictions'} are gone"
     for key in _earlier(plan, run, identity.stage):
         if record := plan.store.get(RECORDS[identity.stage], key):
-            return f"stale: {', '.join(differences(record.settings, identity.settings))} changed"
+            changes = dict.fromkeys(_in_words(name, run) for name in differences(record.settings, identity.settings))
+            return f"stale: {', '.join(changes)} changed"
     return "new"
+
+
+def _in_words(setting: str, run: Run) -> str:
+    """The digest of a user's file goes by the file's name."""
+    for place, sources in run.model.code.items():
+        if (module := setting.removeprefix(f"model.{place}.code.")) != setting:
+            file = sources.by_key.get(module)
+            return f"the code in {Path(file.path).name}" if file else f"the import of {module}"
+    return setting

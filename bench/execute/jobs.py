@@ -8,11 +8,16 @@ from pathlib import Path
 from bench.data.cache import ImageCache
 from bench.data.dataset import Dataset
 from bench.data.detections import Detections
+from bench.execute.start import Start
 from bench.infer.tiling import MERGE_VERSION
-from bench.measure.accuracy import SCORER_VERSION, Scoring
+from bench.measure.accuracy import Scoring
+from bench.measure.record import score_settings
+from bench.store.folder import RunFolder
 from bench.store.keys import Identity, Stage, digest
+from bench.store.lock import full_name
 from bench.store.records import Hardware, Store, versions
-from bench.suite.catalogue import NUMERICS_VERSIONS, ModelConfig, Rough, catalogue
+from bench.suite.catalogue import Rough
+from bench.suite.models import Model
 from bench.suite.rows import Row
 from bench.suite.settings import Protocol, Recipe
 
@@ -27,7 +32,8 @@ class Run:
     """One model and seed: train, infer, score."""
 
     row: Row
-    model: ModelConfig  # the row's, at the dataset's number of classes
+    model: Model  # the row's, at the dataset's number of classes
+    start: Start | None = None
     recipe: Recipe
     seed: int
     dataset: Dataset
@@ -37,10 +43,7 @@ class Run:
 
     @property
     def name(self) -> str:
-        data, test_on = self.row.data, self.row.test_on
-        return (
-            f"{self.row.name}{f' on {data}' * bool(data)}{f', tested on {test_on}' * bool(test_on)}, seed {self.seed}"
-        )
+        return f"{full_name(*self.row.identity)}, seed {self.seed}"
 
     @property
     def protocol(self) -> Protocol:
@@ -48,18 +51,19 @@ class Run:
 
     @property
     def rough(self) -> Rough:
-        return catalogue().models[self.row.base].rough
+        return self.model.facts.rough
 
     @cached_property
     def train(self) -> Identity:
         splits = {name: self.dataset.split(name) for name in ("train", "val")}
         settings = {
             "data": {name: {"images": s.images_digest, "labels": s.labels_digest} for name, s in splits.items()},
-            "model": self.model,
+            "model": self.model.config,
             "recipe": self.recipe.model_dump(),
             "precision": self.recipe.precision,
             "seed": self.seed,
-            "numerics": NUMERICS_VERSIONS[self.model["type"]],
+            "numerics": self.model.numerics,
+            **({"weights": self.start.sha256} if self.start else {}),
         }
         return Identity("train", settings, smoke=self.smoke)
 
@@ -75,12 +79,7 @@ class Run:
 
     @cached_property
     def score(self) -> Identity:
-        settings = {
-            "labels": {name: self.dataset.split(name).labels_digest for name in PREDICTED_SPLITS},
-            "groups": digest(self.dataset.split("test").group_numbers),
-            "max_detections": self.protocol.max_detections,
-            "scorer": SCORER_VERSION,
-        }
+        settings = score_settings(self.dataset, PREDICTED_SPLITS, self.protocol.max_detections)
         return Identity("score", settings, self.infer.key, smoke=self.smoke)
 
     @property
@@ -89,12 +88,12 @@ class Run:
         return ImageCache(self.work / "cache", self.dataset.split("train"), side)
 
     @property
-    def folder(self) -> Path:
-        return self.work / "runs" / self.train.key
+    def folder(self) -> RunFolder:
+        return RunFolder(self.work / "runs" / self.train.key)
 
     @property
     def weights(self) -> Path:
-        return self.folder / "weights.pt"
+        return self.folder.weights
 
     @property
     def log(self) -> Path:
@@ -102,7 +101,7 @@ class Run:
         return self.store.work / "logs" / f"{self.train.key}.log"
 
     def predictions(self, split: str) -> Path:
-        return self.folder / f"{self.infer.key}-{split}.npz"
+        return self.folder.predictions(self.infer.key, split)
 
     def scoring(self, split: str) -> Scoring:
         found = Detections.load(self.predictions(split))
@@ -144,11 +143,27 @@ class Pictures:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Rehearsal:
+    """A first use of a model, to find what is wrong with it before anything trains."""
+
+    name: str
+    model: Model
+    protocol: Protocol
+    recipe: Recipe | None = None  # None: it will only be counted or timed
+    start: Path | None = None
+
+    @property
+    def key(self) -> str:
+        training = self.recipe and [self.recipe.input_size, self.recipe.precision, str(self.start)]
+        return digest([self.model.config, self.protocol.input_size, training])
+
+
+@dataclass(frozen=True, kw_only=True)
 class Count:
     """The cost of one model, untrained."""
 
     name: str
-    model: ModelConfig
+    model: Model
     size: tuple[int, int]  # the input's width and height
     tiles: int = 1
     fused: bool = True
@@ -157,8 +172,8 @@ class Count:
     @cached_property
     def cost(self) -> Identity:
         settings = {
-            "model": self.model,
-            "numerics": NUMERICS_VERSIONS[self.model["type"]],
+            "model": self.model.config,
+            "numerics": self.model.numerics,
             "input": list(self.size),
             "tiles": self.tiles,
             "fused": self.fused,
@@ -171,7 +186,8 @@ class Count:
 class Timing:
     """The speed of one model, untrained."""
 
-    model: ModelConfig
+    name: str = ""
+    model: Model
     protocol: Protocol
     frame: tuple[int, int]
     hardware: Hardware
@@ -180,8 +196,8 @@ class Timing:
     @cached_property
     def speed(self) -> Identity:
         settings = {
-            "model": self.model,
-            "numerics": NUMERICS_VERSIONS[self.model["type"]],
+            "model": self.model.config,
+            "numerics": self.model.numerics,
             "protocol": self.protocol.model_dump(),
             "merge": MERGE_VERSION,
             "frame": list(self.frame),

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 from rich.console import Console
 
+from bench.data.coco_out import write_truth
 from bench.errors import InputError
 from bench.execute.estimate import work
-from bench.execute.jobs import Run
+from bench.execute.jobs import PREDICTED_SPLITS, Run
 from bench.execute.plan import Plan
 from bench.execute.pool import Pool
 from bench.execute.progress import shown
@@ -37,12 +38,14 @@ def launch(plan: Plan, output: Console, drafts: bool = True) -> list[Failure]:
     """
     pending, launcher = [run for run in plan.runs if plan.todo(run)], _Launcher(plan, output)
     try:
-        launcher.fill_caches(pending)
-        for key, lists in plan.lists.items():
-            for split, text in lists.items():
-                write_text(plan.store.lists(key) / f"{split}.txt", text)
-        launcher.write_lock()
-        launcher.probe()
+        with Pool([plan.machine.whole]) as pool:
+            launcher.rehearse(pool)
+            launcher.fill_caches(pending)
+            launcher.write_splits()
+            for imported in plan.to_import():
+                imported.record(plan.store, plan.machine.whole.hardware)
+            launcher.write_lock()
+            launcher.probe(pool)
         launcher.carry_out(pending, drafts)
     finally:
         if plan.lock.smoke and pending:
@@ -78,6 +81,21 @@ class _Launcher:
         standing = {key: cause for key, cause in causes.items() if cause and not plan.store.path("score", key).exists()}
         plan.lock.with_failures(standing).write(lock_path(plan.store, plan.lock.suite))
 
+    def rehearse(self, pool: Pool) -> None:
+        log = self.plan.store.work / "logs" / "first-use.log"
+        tasks = [Task(job.name, "rehearse", (job,), log) for job in self.plan.to_rehearse()]
+        list(self.results(pool, "Trying the models", tasks))
+
+    def write_splits(self) -> None:
+        """The lists of those that were made, and the truth that `bench export` gives."""
+        plan = self.plan
+        for key, lists in plan.lists.items():
+            for name, text in lists.items():
+                write_text(plan.store.lists(key) / f"{name}.txt", text)
+        for dataset in dict.fromkeys(run.dataset for run in plan.runs):
+            for name, split in ((name, dataset.split(name)) for name in PREDICTED_SPLITS):
+                write_truth(dataset, name, plan.store.truth(split.labels_digest, split.images_digest))
+
     def fill_caches(self, pending: Sequence[Run]) -> None:
         caches = (run.image_cache for run in pending if "train" in self.plan.todo(run))
         for cache in {cache.path: cache for cache in caches}.values():
@@ -85,22 +103,21 @@ class _Launcher:
                 self.output.print(f"Decoding {len(cache.split):,} training images")
                 cache.build()
 
-    def probe(self) -> None:
+    def probe(self, pool: Pool) -> None:
         """Count and time the models before any training, while the machine is idle."""
         plan = self.plan
         place, log = plan.machine.whole, plan.store.work / "logs" / "cost-and-speed.log"
-        with Pool([place]) as pool:
-            counts = plan.to_count()
-            tasks = [Task(count.name, "count", (count,), log) for count in counts]
-            for index, cost in self.results(pool, "Counting parameters and arithmetic", tasks):
-                plan.store.add(counts[index].cost, place.hardware, **dict(cost))
-            # A model that cannot be built would take the others' timing down with it.
-            broken = [count.model for count in plan.to_count()]
-            timings = [timing for timing in plan.to_time() if timing.model not in broken]
-            tasks = [Task("timing", "clock", (timings,), log)] if timings else []
-            for _, latencies in self.results(pool, "Timing the models", tasks):
-                for timing, latency in zip(timings, latencies, strict=True):
-                    plan.store.add(timing.speed, place.hardware, **dict(latency))
+        counts = plan.to_count()
+        tasks = [Task(count.name, "count", (count,), log) for count in counts]
+        for index, cost in self.results(pool, "Counting parameters and arithmetic", tasks):
+            plan.store.add(counts[index].cost, place.hardware, **dict(cost))
+        # A model that cannot be built would take the others' timing down with it.
+        broken = [count.model for count in plan.to_count()]
+        timings = [timing for timing in plan.to_time() if timing.model not in broken]
+        tasks = [Task("timing", "clock", (timings,), log)] if timings else []
+        for _, latencies in self.results(pool, "Timing the models", tasks):
+            for timing, latency in zip(timings, latencies, strict=True):
+                plan.store.add(timing.speed, place.hardware, **dict(latency))
 
     def carry_out(self, pending: Sequence[Run], drafts: bool) -> None:
         plan = self.plan

@@ -1,19 +1,22 @@
 """One row of a suite -> its jobs, and its entry in the lock file."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from bench.errors import InputError
 from bench.execute.jobs import Count, Run, Timing
 from bench.execute.machine import Machine
 from bench.execute.source import Source
+from bench.execute.start import Start, find_start
 from bench.infer.tiling import tile_count
 from bench.store.keys import digest
-from bench.store.lock import Lock, LockedPublishedRow, LockedRow, PublishedFigure, RunKeys, Setting
+from bench.store.lock import Lock, LockedPublishedRow, LockedRow, Origin, PublishedFigure, RunKeys, Setting
 from bench.store.records import InferRecord, Store, TrainRecord
-from bench.suite.catalogue import ModelConfig, catalogue, with_classes
 from bench.suite.expand import Suite
+from bench.suite.models import Model, with_classes
+from bench.suite.parts import without_folders
 from bench.suite.published import Paper, PublishedRow
 from bench.suite.rows import Row, named_recipe
 
@@ -35,6 +38,11 @@ class Occasion:
     smoke: str | None
 
     @cached_property
+    def start(self) -> Callable[[str], Start]:
+        """From a row's `weights`. Each file is read once."""
+        return cache(lambda weights: find_start(weights, self.suite.file, self.store))
+
+    @cached_property
     def finished(self) -> list[tuple[LockedRow, dict[str, Any], dict[str, Any]]]:
         """Each row that the suite last ran, with the settings of its training and its inference."""
         found = []
@@ -53,7 +61,7 @@ class RowWork:
     published: PublishedRow | None
 
     @cached_property
-    def model(self) -> ModelConfig:
+    def model(self) -> Model:
         return with_classes(self.row.model, self.source.classes)
 
     @cached_property
@@ -73,6 +81,7 @@ class RowWork:
             Run(
                 row=self.row,
                 model=self.model,
+                start=self.occasion.start(self.row.weights) if self.row.weights else None,
                 recipe=recipe.model_copy(update=SMOKE_RECIPE if smoke else {}),
                 seed=seed,
                 dataset=self.source.dataset,
@@ -88,7 +97,12 @@ class RowWork:
     def timing(self) -> Timing:
         hardware, smoke = self.occasion.machine.whole.hardware, self.occasion.smoke
         return Timing(
-            model=self.model, protocol=self.row.method.protocol, frame=self.frame, hardware=hardware, smoke=smoke
+            name=self.row.name,
+            model=self.model,
+            protocol=self.row.method.protocol,
+            frame=self.frame,
+            hardware=hardware,
+            smoke=smoke,
         )
 
     @cached_property
@@ -109,10 +123,11 @@ class RowWork:
         row, source, method = self.row, self.source, self.row.method
         images = source.facts.images.get("train", NOMINAL_IMAGES) if source.facts else NOMINAL_IMAGES
         keys = [RunKeys(seed=r.seed, train=r.train.key, infer=r.infer.key, score=r.score.key) for r in self.runs]
+        earlier = None if keys else self._earlier()
         return LockedRow(
             name=row.name,
             factors=list(row.factors),
-            narrow=catalogue().models[row.base].narrow,
+            narrow=row.model.facts.narrow,
             setting=Setting(
                 data=row.data,
                 test_on=row.test_on,
@@ -125,14 +140,21 @@ class RowWork:
                 protocol=method.protocol.model_dump(),
                 classes=source.classes,
                 frame=self.frame,
+                pretrained=row.model.pretrained,
+                origin=earlier.setting.origin if earlier else self._origin(),
             ),
             cost=self.counts[None].cost.key,
             speed=self.timing.speed.key,
-            runs=keys or self._earlier_runs(),
+            runs=earlier.runs if earlier else keys,
             published=self._published(),
         )
 
-    def _earlier_runs(self) -> list[RunKeys]:
+    def _origin(self) -> Origin | None:
+        for run in self.runs:
+            return run.start.origin(run.dataset) if run.start else None
+        return Origin(name=without_folders(self.row.weights), seen_images=None) if self.row.weights else None
+
+    def _earlier(self) -> LockedRow | None:
         """Without the data no key can be worked out, so earlier runs are known by their settings."""
         row, method = self.row, self.row.method
         for old, train, infer in self.occasion.finished if self.source.facts else ():
@@ -140,10 +162,12 @@ class RowWork:
             if method.recipe.precision == "auto":
                 recipe["precision"] = train["precision"]
             then = [old.setting.data, old.setting.test_on, train["model"], train["recipe"], infer["protocol"]]
-            now = [row.data, row.test_on, self.model, recipe, method.protocol.model_dump()]
-            if old.setting.dataset == self.source.facts and digest(then) == digest(now):
-                return old.runs
-        return []
+            now = [row.data, row.test_on, self.model.config, recipe, method.protocol.model_dump()]
+            if old.setting.dataset != self.source.facts or digest(then) != digest(now):
+                continue
+            if train.get("weights") == (row.weights and self.occasion.start(row.weights).sha256):
+                return old
+        return None
 
     def _published(self) -> LockedPublishedRow | None:
         if not (self.paper and self.published):
@@ -185,6 +209,8 @@ class RowWork:
             return f"the data read is {read.name}, not {theirs.title} ({theirs.images[0]:,} images, {classes})"
         if self.occasion.smoke:
             return "this is a smoke test"
+        if self.row.weights:
+            return "it starts from other weights"
         for used in (method.recipe.model_dump(), method.protocol.model_dump()):
             for field, stated in paper.recipe.items():
                 if used.get(field, stated) != stated:

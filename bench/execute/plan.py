@@ -8,15 +8,17 @@ from pathlib import Path
 from typing import TypeVar, get_args
 
 from bench.errors import InputError, suggest
-from bench.execute.jobs import Count, Pictures, Run, Timing
+from bench.execute.importing import ImportedRun, ImportedWork
+from bench.execute.jobs import Count, Pictures, Rehearsal, Run, Timing
 from bench.execute.locking import Occasion, RowWork
 from bench.execute.machine import Machine
 from bench.execute.source import given_folders, open_sources
-from bench.execute.tables import TableWork
+from bench.execute.tables import table_work
 from bench.store.keys import Stage
 from bench.store.lock import Lock, find_lock
 from bench.store.records import Store
-from bench.suite.expand import Suite, Table
+from bench.suite.expand import Suite
+from bench.suite.settings import Protocol
 
 PICTURES = "pictures"
 STAGES: tuple[str, ...] = (*get_args(Stage), PICTURES)
@@ -31,6 +33,7 @@ class Plan:
     machine: Machine
     stages: Collection[str]
     runs: Sequence[Run]  # of the chosen tables, seed by seed, each once
+    imports: Sequence[ImportedRun]
     counts: Sequence[Count]
     timings: Sequence[Timing]
     pictures: Sequence[Pictures]
@@ -46,6 +49,33 @@ class Plan:
     def todo(self, run: Run) -> list[Stage]:
         trains = self._trainers.get(run.train.key) is run
         return [stage for stage in run.missing() if stage in self.stages and (trains or stage != "train")]
+
+    def to_rehearse(self) -> list[Rehearsal]:
+        """Every model with work to do, but for those of ours that are built anyway, or have been, to be counted."""
+        built = [count.model for count in self.counts if "cost" in self.stages or self.store.has(count.cost)]
+        training = [
+            Rehearsal(
+                name=r.row.name,
+                model=r.model,
+                protocol=r.protocol,
+                recipe=r.recipe,
+                start=r.start.path if r.start else None,
+            )
+            for r in self.runs
+            if {"train", "infer"} & set(self.todo(r))
+        ]
+        probed = [(c.name, c.model, c.size[0]) for c in self.to_count()]
+        probed += [(timing.name, timing.model, timing.protocol.input_size) for timing in self.to_time()]
+        others = [
+            Rehearsal(name=name, model=model, protocol=Protocol(input_size=side))
+            for name, model, side in probed
+            if model.is_foreign and not any(model == job.model for job in training)
+        ]
+        jobs = [job for job in (*training, *others) if job.model.is_foreign or job.start or job.model not in built]
+        return list(_first_of_each((job.key, job) for job in jobs).values())
+
+    def to_import(self) -> list[ImportedRun]:
+        return [run for run in self.imports if "score" in self.stages and not self.store.has(run.score)]
 
     def to_count(self) -> list[Count]:
         return [count for count in self.counts if "cost" in self.stages and not self.store.has(count.cost)]
@@ -96,19 +126,9 @@ def make_plan(
         }
     mark = uuid.uuid4().hex if smoke else None
     occasion = Occasion(suite=suite, store=store, machine=machine, previous=previous, smoke=mark)
-
-    def work_of(table: Table) -> TableWork:
-        paper = table.published.paper if table.published else None
-        beside = table.published.rows if table.published else [None] * len(table.rows)
-        found = [sources[row.data, row.test_on] for row in table.rows]
-        rows = [
-            RowWork(occasion, row.on_visdrone() if source.is_visdrone else row, source, paper, published)
-            for row, source, published in zip(table.rows, found, beside, strict=True)
-        ]
-        return TableWork(occasion, table, rows)
-
-    work = {table.name: work_of(table) for table in suite.tables}
-    rows = [row for table in chosen for row in work[table.name].rows]
+    work = {table.name: table_work(occasion, table, sources) for table in suite.tables}
+    rows = [row for table in chosen for row in work[table.name].rows if isinstance(row, RowWork)]
+    imported = [row for table in chosen for row in work[table.name].rows if isinstance(row, ImportedWork)]
     runs = _first_of_each((run.score.key, run) for row in rows for run in row.runs).values()
     for run in runs:
         missing = run.missing()
@@ -122,6 +142,7 @@ def make_plan(
         stages=stages,
         # An evaluate-only row waits for weights, so it goes after the rows that may train them.
         runs=sorted(runs, key=lambda run: (run.seed, run.row.test_on is not None)),
+        imports=list(_first_of_each((run.score.key, run) for row in imported for run in row.runs).values()),
         counts=list(_first_of_each((count.cost.key, count) for row in rows for count in row.counts.values()).values()),
         timings=list(_first_of_each((row.timing.speed.key, row.timing) for row in rows).values()),
         pictures=[job for table in chosen if (job := work[table.name].pictures)],
@@ -144,6 +165,6 @@ def _first_of_each(keyed: Iterable[tuple[str, JobT]]) -> dict[str, JobT]:
 
 
 def _has_results(lock: Lock, store: Store) -> bool:
-    paths = [store.path("score", run.score) for row in lock.rows for run in row.runs]
-    paths += [path for row in lock.rows for path in (store.path("cost", row.cost), store.path("speed", row.speed))]
-    return not lock.smoke and any(path.exists() for path in paths)
+    scored = any(store.holds("score", run.score) for row in lock.rows for run in row.runs)
+    probed = any(store.holds("cost", row.cost) or store.holds("speed", row.speed) for row in lock.rows)
+    return not lock.smoke and (scored or probed)

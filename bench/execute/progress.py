@@ -1,7 +1,9 @@
 """Progress on standard error: bars on a terminal, and one plain line an epoch anywhere else."""
 
+import contextlib
+import functools
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn
@@ -17,6 +19,15 @@ def duration(seconds: float) -> str:
 
 def console(quiet: bool = False) -> Console:
     return Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True, quiet=quiet)
+
+
+@contextlib.contextmanager
+def counter(unit: str, output: Console) -> Iterator[Callable[[], None]]:
+    """A running count on a terminal, for work whose size is not known."""
+    with Progress(
+        TextColumn(f"{{task.completed:,}} {unit}"), console=output, disable=not output.is_terminal, transient=True
+    ) as bars:
+        yield functools.partial(bars.advance, bars.add_task(""))
 
 
 def shown(

@@ -15,7 +15,7 @@ from bench.store.keys import digest
 from bench.store.lock import DatasetFacts, Lock, MadeSplits, Transfer
 from bench.store.records import Store
 from bench.suite.expand import Suite
-from bench.suite.rows import Row
+from bench.suite.rows import ImportedRow, Row
 
 GENERATED_FRAME = (256, 160)
 
@@ -27,6 +27,7 @@ class Source:
     """What the rows with one `data` and `test_on` have to work with."""
 
     dataset: Dataset | None = None  # None where a split is not at hand
+    tested: Dataset | None = None  # wherever there is a test split, which is all that imported results need
     facts: DatasetFacts | None = None  # of the data at hand, or else of that which the suite last read
     transfer: Transfer | None = None
     classes: int
@@ -65,14 +66,15 @@ def open_sources(
     folders: Folders,
     store: Store,
     *,
-    to_run: Sequence[Row],
+    to_run: Sequence[Row | ImportedRow],
     previous: Lock | None,
     announce: Callable[[str], None],
 ) -> dict[tuple[str | None, str | None], Source]:
     """By `data` and `test_on`. Every dataset at hand is audited. The rows `to_run` must have theirs."""
     rows = [row for table in suite.tables for row in table.rows]
     needed: dict[str | None, Collection[str]] = {row.test_on: ["test"] for row in to_run if row.test_on}
-    needed |= {row.data: SPLITS for row in to_run}
+    needed |= {row.data: ["test"] for row in to_run if isinstance(row, ImportedRow)}
+    needed |= {row.data: SPLITS for row in to_run if isinstance(row, Row)}
     roots = {key: folders.get(key) or _own_folder(suite, key, store) for key in suite.datasets}
     absent = [key for key, root in roots.items() if key not in folders and not root.exists()]
     refuse_all([_how_to_get(suite, key, roots[key]) for key in absent if key in needed])
@@ -130,6 +132,7 @@ def _source(
         transfer = Transfer(dataset=_facts(theirs), classes=matched_classes(trained, tested), seen_images=seen)
     return Source(
         dataset=dataset,
+        tested=tested if "test" in tested.splits else None,
         facts=_facts(ours),
         transfer=transfer,
         classes=len(trained.classes),

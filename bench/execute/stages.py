@@ -2,27 +2,35 @@
 
 import time
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import torch
 from filelock import FileLock
 
 from bench.data.detections import Detections
+from bench.errors import RunError
 from bench.execute.estimate import TILE_WORK, work
-from bench.execute.jobs import PREDICTED_SPLITS, Count, Pictures, Run, Timing
+from bench.execute.jobs import PREDICTED_SPLITS, Count, Pictures, Rehearsal, Run, Timing
+from bench.execute.start import file_sha256
 from bench.execute.worker import Context
 from bench.infer.predictor import Predictor
-from bench.measure.cost import measure_cost
+from bench.measure.cost import USUAL_TRIAL, measure_cost
 from bench.measure.latency import measure_latency
+from bench.measure.record import score_results
 from bench.networks import build_detector, untrained
+from bench.own.loading import blaming
+from bench.own.survey import survey_slots
+from bench.own.trial import try_out
 from bench.store.records import Cost, Latency
+from bench.suite.models import Model
 from bench.train.run import Training, train, weights_sha256
 from uavdet.stock import network_of
 
 
 def carry_out(context: Context, run: Run, stages: Collection[str]) -> None:
     """Do those of `stages` that are still missing. Each writes its record last, so a record means finished work."""
-    run.folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(run.folder / ".lock"):
+    run.folder.path.mkdir(parents=True, exist_ok=True)
+    with FileLock(run.folder.path / ".lock"):
         todo = set(run.missing()) & set(stages)
         validation = _train(context, run) if "train" in todo else None
         if "infer" in todo:
@@ -32,8 +40,11 @@ def carry_out(context: Context, run: Run, stages: Collection[str]) -> None:
 
 
 def _train(context: Context, run: Run) -> Detections | None:
+    if run.start and file_sha256(run.start.path) != run.start.sha256:
+        raise RunError(f"{run.start.path}: has changed since this command began")
     training = Training(
         model=run.model,
+        start=run.start.path if run.start else None,
         recipe=run.recipe,
         seed=run.seed,
         images=run.image_cache,
@@ -47,6 +58,9 @@ def _train(context: Context, run: Run) -> Detections | None:
         announce=context.announce,
     )
     trained = train(training)
+    run.folder.write_code(run.model.code)
+    if not run.start or run.start.seen is not None:
+        run.folder.write_seen([*run.dataset.split("train").image_digests, *((run.start and run.start.seen) or ())])
     run.store.add(run.train, context.hardware, **trained.results)
     training.checkpoint.unlink()
     return trained.detections
@@ -68,17 +82,7 @@ def _infer(context: Context, run: Run, validation: Detections | None) -> None:
 
 def _score(context: Context, run: Run) -> None:
     validation, test = map(run.scoring, PREDICTED_SPLITS)
-    threshold = validation.best_threshold
-    run.store.add(
-        run.score,
-        context.hardware,
-        threshold=threshold,
-        metrics=test.metrics(threshold),
-        validation=validation.metrics(threshold),
-        precision_at_recall=test.precision_at_recall,
-        breakdown=test.breakdown(threshold),
-        left_out=test.left_out(),
-    )
+    run.store.add(run.score, context.hardware, **score_results(test, validation))
     context.announce(f"test AP50 {test.ap50:.1f}  AP {test.ap:.1f}")
 
 
@@ -88,8 +92,18 @@ def depict(context: Context, job: Pictures) -> None:
     write_pictures(job, torch.device(context.hardware.device))
 
 
+def rehearse(context: Context, job: Rehearsal) -> None:
+    with blaming(job.name):
+        try_out(job, torch.device(context.hardware.device))
+
+
+def survey(context: Context, subject: tuple[Model, int]) -> dict[str, Any]:
+    return survey_slots(*subject)
+
+
 def count(context: Context, job: Count) -> Cost:
-    return measure_cost(untrained(job.model), job.size, job.tiles, fuse=job.fused)
+    trial = (2, 3, job.size[1], job.size[0]) if job.model.is_foreign else USUAL_TRIAL
+    return measure_cost(untrained(job.model), job.size, job.tiles, fuse=job.fused, trial=trial)
 
 
 def clock(context: Context, timings: Sequence[Timing]) -> list[Latency]:

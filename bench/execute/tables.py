@@ -1,15 +1,18 @@
 """One table of a suite -> its pictures, and its entry in the lock file."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from bench.execute.importing import ImportedWork
 from bench.execute.jobs import Pictures
 from bench.execute.locking import Occasion, RowWork
+from bench.execute.source import Source
 from bench.report.rows import result_table
 from bench.store.definitions import Claim
 from bench.store.lock import LockedCitation, LockedClaim, LockedTable
 from bench.suite.expand import Table
+from bench.suite.rows import ImportedRow
 
 MAX_PICTURED_ROWS = 8
 
@@ -18,7 +21,7 @@ MAX_PICTURED_ROWS = 8
 class TableWork:
     occasion: Occasion
     table: Table
-    rows: Sequence[RowWork]
+    rows: Sequence[RowWork | ImportedWork]
 
     @cached_property
     def _entry(self) -> LockedTable:
@@ -38,7 +41,8 @@ class TableWork:
 
     def _locked(self, claim: Claim) -> LockedClaim | None:
         """None if it is of a dataset that the table does not have."""
-        published = [(index, row.published) for index, row in enumerate(self.rows) if row.published]
+        beside = self.table.published.rows if self.table.published else ()
+        published = [(index, row) for index, row in enumerate(beside) if row]
         rows = {row.name: index for index, row in reversed(published) if claim.dataset in (None, row.dataset_name)}
         return (
             LockedClaim(claim=claim, row=rows.get(claim.model), against=rows.get(claim.against or "")) if rows else None
@@ -49,7 +53,8 @@ class TableWork:
         """Of an ablation's base and its full model, or of the rows that are tested on the first row's data."""
         suite = self.occasion.suite
         shown = result_table(None, self._entry, suite.name, self.occasion.smoke is not None, suite.verdicts)
-        pairs = [(row, work) for row, work in zip(shown.rows, self.rows, strict=True) if work.runs]
+        every = zip(shown.rows, self.rows, strict=True)
+        pairs = [(row, work) for row, work in every if isinstance(work, RowWork) and work.runs]
         pairs = [(row, work) for row, work in pairs if work.source is pairs[0][1].source]
         pairs = pairs[:1] + pairs[1:][-1 if self.table.factors else 1 - MAX_PICTURED_ROWS :]
         runs = {shown.caption(row): work.runs[0] for row, work in pairs}
@@ -61,3 +66,17 @@ class TableWork:
             runs = [row.runs for row in self._entry.rows]
             key = next((old.pictures for old in previous.tables if [row.runs for row in old.rows] == runs), None)
         return self._entry.model_copy(update={"pictures": key})
+
+
+def table_work(occasion: Occasion, table: Table, sources: Mapping[tuple[str | None, str | None], Source]) -> TableWork:
+    """`sources` are by `data` and `test_on`."""
+    paper = table.published.paper if table.published else None
+    rows: list[RowWork | ImportedWork] = []
+    for index, row in enumerate(table.rows):
+        source = sources[row.data, row.test_on]
+        row = row.on_visdrone() if source.is_visdrone else row
+        if isinstance(row, ImportedRow):
+            rows.append(ImportedWork(occasion, row, source))
+        else:
+            rows.append(RowWork(occasion, row, source, paper, table.published.rows[index] if table.published else None))
+    return TableWork(occasion, table, rows)

@@ -10,10 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from bench.errors import InputError
+from bench.errors import InputError, one_line
 from bench.store.records import Hardware
 
 REPORT_SECONDS = 0.5
+
+Function = Literal["carry_out", "rehearse", "survey", "count", "clock", "depict"]
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Task:
     """A call of a function in `bench.execute.stages`, by name so that the launcher need not import torch."""
 
     title: str
-    function: Literal["carry_out", "count", "clock", "depict"]
+    function: Function
     arguments: tuple[Any, ...]
     log: Path
     work: float = 1
@@ -81,7 +83,8 @@ def serve() -> None:
 
             send(Message("done", getattr(stages, task.function)(Context(hardware, send), *task.arguments)))
         except InputError as error:
+            traceback.print_exc()
             send(Message("refused", str(error)))
         except Exception as error:
             traceback.print_exc()
-            send(Message("failed", " ".join("".join(traceback.format_exception_only(error)).split())))
+            send(Message("failed", one_line(error)))

@@ -54,7 +54,7 @@ def _of_row(baseline: Baseline, entry: Entry | None, today: Observed | None, tab
             passed, allowed, remark = _within(name, Figure(value=figure.value, margin=margin), value)
         else:
             passed, allowed, remark = False, "", fault
-        if figure or today:
+        if figure or (today and (name in ("ap50", "ap") or not today.imported)):
             held = figure.value if figure else None
             yield Check(
                 table=table,

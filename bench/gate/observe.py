@@ -8,7 +8,7 @@ from bench.errors import InputError
 from bench.gate.baseline import STAGES, Entry, Figure, Name
 from bench.report.rows import ResultRow, Spread, result_row
 from bench.store.keys import digest
-from bench.store.lock import Lock, LockedRow
+from bench.store.lock import Lock
 from bench.store.records import Store
 
 SEED_ERRORS = 3  # standard errors of the difference between two means of seeds
@@ -26,14 +26,7 @@ class Observed:
     settings: dict[str, dict[str, str]] = field(default_factory=dict)
     faults: dict[str, str] = field(default_factory=dict)  # why a stage has no figures
     timed_on: str | None = None
-
-
-def row_name(row: LockedRow) -> str:
-    """By the suite's own names, so that it is the same wherever the data lies."""
-    setting = row.setting
-    return (
-        row.name + f" on {setting.data}" * bool(setting.data) + f", tested on {setting.test_on}" * bool(setting.test_on)
-    )
+    imported: bool = False  # it has accuracy alone
 
 
 def observe(store: Store, lock: Lock, stale: Mapping[tuple[str, str], Mapping[str, str]]) -> list[Observed]:
@@ -41,7 +34,7 @@ def observe(store: Store, lock: Lock, stale: Mapping[tuple[str, str], Mapping[st
     found = []
     for table in lock.tables:
         for locked in table.rows:
-            observed = Observed(table.name, row_name(locked))
+            observed = Observed(table.name, locked.full_name, imported=locked.setting.imported)
             try:
                 _fill(observed, result_row(store, locked, lock.smoke))
             except InputError as error:  # such as a figure that is not finite
@@ -55,6 +48,8 @@ def observe(store: Store, lock: Lock, stale: Mapping[tuple[str, str], Mapping[st
 
 def _fill(observed: Observed, row: ResultRow) -> None:
     values, settings, setting = observed.values, observed.settings, row.setting
+    if setting.imported:
+        return _fill_imported(observed, row)
     inputs = {"protocol": digest(setting.protocol), "frame": "{}x{}".format(*setting.frame)}
     if row.cost:
         values |= {"params": Spread((row.cost.params_fused,)), "gflops": Spread((row.cost.gflops,))}
@@ -82,6 +77,14 @@ def _fill(observed: Observed, row: ResultRow) -> None:
         "labels": digest([trained["data"]["train"]["labels"], row.scores[0].settings["labels"]]),
         "seeds": str(len(row.runs)),
     }
+
+
+def _fill_imported(observed: Observed, row: ResultRow) -> None:
+    if not row.scores or len(row.scores) < len(row.runs):
+        observed.faults["score"] = "missing: its results files are not scored"
+        return
+    observed.values |= {"ap50": row.metric("ap50"), "ap": row.metric("ap")}
+    observed.settings["score"] = {"labels": digest(row.scores[0].settings["labels"]), "seeds": str(len(row.runs))}
 
 
 def entry_of(observed: Observed, table: Sequence[Observed]) -> Entry:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bench.errors import InputError
 from bench.execute.machine import Machine
-from bench.gate.observe import Observed, observe, row_name
+from bench.gate.observe import Observed, observe
 from bench.store.keys import Stage
 from bench.store.lock import Lock, LockedRow, find_lock
 from bench.store.records import Store, TrainRecord
@@ -17,13 +17,13 @@ STALE = "stale: the suite or its data changed since it ran"
 def observe_stored(store: Store, suite: str, machine: Machine, lock_on: Callable[[Machine], Lock]) -> list[Observed]:
     """`lock_on` gives the keys that the suite has today."""
     last = find_lock(store, suite)
-    before = {(t.name, row_name(row)): row for t in (last.tables if last and not last.smoke else ()) for row in t.rows}
+    before = {(t.name, row.full_name): row for t in (last.tables if last and not last.smoke else ()) for row in t.rows}
     lock, stale = lock_on(_as_it_ran(machine, store, before.values())), {}
     for table in lock.tables:
         for index, row in enumerate(table.rows):
-            if old := before.get((table.name, row_name(row))):
+            if old := before.get((table.name, row.full_name)):
                 table.rows[index] = _with_earlier_facts(row, old)
-                stale[table.name, row_name(row)] = dict.fromkeys(_stale_stages(store, old, table.rows[index]), STALE)
+                stale[table.name, row.full_name] = dict.fromkeys(_stale_stages(store, old, table.rows[index]), STALE)
     return observe(store, lock, stale)
 
 
@@ -46,7 +46,7 @@ def _with_earlier_facts(row: LockedRow, old: LockedRow) -> LockedRow:
 
 def _stale_stages(store: Store, old: LockedRow, row: LockedRow) -> set[str]:
     """Those whose key has changed to one with no record."""
-    keys: list[tuple[Stage, str, str]] = [("cost", old.cost, row.cost), ("speed", old.speed, row.speed)]
+    keys: list[tuple[Stage, str | None, str | None]] = [("cost", old.cost, row.cost), ("speed", old.speed, row.speed)]
     keys += [("score", then.score, now.score) for then, now in zip(old.runs, row.runs, strict=False)]
-    stages = {str(stage) for stage, then, now in keys if then != now and not store.path(stage, now).exists()}
+    stages = {str(stage) for stage, then, now in keys if then != now and not store.holds(stage, now)}
     return stages | {"score"} if old.runs and not row.runs else stages

@@ -7,14 +7,9 @@ import torch
 from torch import Tensor
 from torchvision.ops import batched_nms
 
-from bench.infer.tiling import MIN_REDUCED_SIDE, levels
+from bench.infer.tiling import CUT_DISCOUNT, MIN_REDUCED_SIDE, PART_OVERLAP, SAME_OBJECT_IOU, SEAM_MARGIN, levels
 from bench.suite.settings import Protocol
 from uavdet.boxes import Predictions
-
-SEAM_MARGIN = 1.0  # pixels of the tile
-CUT_DISCOUNT = 0.25
-SAME_OBJECT_IOU = 0.5
-PART_OVERLAP = 0.7
 
 
 class _Tiles(NamedTuple):

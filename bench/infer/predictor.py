@@ -14,6 +14,7 @@ from bench.data.images import FILL, Pixels, decode_frame, rescale, stretch
 from bench.infer.merge import merge
 from bench.infer.tiling import levels, tile_count
 from bench.networks import loader_workers, to_input
+from bench.own.layout import laid_out
 from bench.suite.settings import Protocol
 from uavdet.boxes import Predictions
 from uavdet.layers.conv import fused
@@ -55,7 +56,7 @@ class Predictor:
     """A fused copy of `network` on `device`."""
 
     def __init__(self, network: Network, protocol: Protocol, device: torch.device) -> None:
-        self.network = fused(network).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = laid_out(fused(network), device)
         self.protocol, self.device = protocol, device
         self.tiles_per_pass = max(1, PIXELS_PER_PASS[device.type] // protocol.input_size**2)
 

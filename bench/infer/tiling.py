@@ -11,6 +11,11 @@ from bench.suite.settings import Protocol
 MERGE_VERSION = 1  # raise it with any change to how tiles are laid out or merged
 # Below native scale, a target whose longer side is under this many pixels is left to a finer level.
 MIN_REDUCED_SIDE = 6
+LAST_LEVEL_MARGIN = 1.25
+SEAM_MARGIN = 1.0  # pixels of the tile
+CUT_DISCOUNT = 0.25
+SAME_OBJECT_IOU = 0.5
+PART_OVERLAP = 0.7
 
 
 class Level(NamedTuple):
@@ -29,7 +34,7 @@ def levels(protocol: Protocol, width: int, height: int) -> tuple[Level, ...]:
     while scales[-1] > whole:
         following = scales[-1] * protocol.scale_step
         # A level only a little larger than one tile would cost several, and show nothing new.
-        scales.append(following if following > 1.25 * whole else whole)
+        scales.append(following if following > LAST_LEVEL_MARGIN * whole else whole)
     found = []
     for scale in scales:
         sides = [max(1, round(side * scale)) for side in (width, height)]

@@ -20,13 +20,15 @@ from uavdet.network import Network
 
 # Operators with a few operations for each value, which no convention counts. Any other that fvcore skips is named.
 NEGLIGIBLE = frozenset(
-    """abs add add_ addcmul amax avg_pool2d clone cos div div_ exp expand_as fill_ flatten flip floor_divide full_like
-    gelu gt linspace log log2 lt masked_fill max max_pool2d mean meshgrid mul mul_ neg new_ones ones_like pad
+    """abs add addcmul amax avg_pool2d clone cos div exp expand_as fill_ flatten flip floor_divide full_like
+    gelu gt linspace log log2 lt masked_fill max max_pool2d mean meshgrid mul neg new_ones ones_like pad
     pixel_shuffle pow reciprocal remainder repeat rsub sigmoid silu sin softmax sort sqrt square sub sum take_along_dim
-    tanh tensor_split topk unflatten __and__ _shape_as_tensor all bitwise_not""".split()  # noqa: SIM905
+    tanh tensor_split topk unflatten __and__ _shape_as_tensor all bitwise_not hardsigmoid hardswish hardtanh
+    leaky_relu relu6 prelu elu mish softplus erf adaptive_max_pool2d amin min minimum maximum where var std rsqrt
+    linalg_vector_norm pixel_unshuffle roll gather""".split()  # noqa: SIM905
 )
 PLAIN_NAMES = {"prim::PythonOp.NMSop": "nms"}
-TRIAL_SIDE = 224  # of the image whose loss shows which parameters are used; every model takes it
+USUAL_TRIAL = (1, 3, 224, 224)  # the batch whose loss shows which parameters are used; every named model takes it
 
 
 def _attention(inputs: Sequence[Any], outputs: Sequence[Any]) -> int:
@@ -83,7 +85,9 @@ def count_macs(module: nn.Module, *inputs: Tensor) -> Macs:
     with visible_attention(), torch.no_grad(), warnings.catch_warnings(action="ignore"):
         counts = [{name: int(n) for name, n in by.items()} for by in (analysis.by_operator(), analysis.by_module())]
     skipped = {PLAIN_NAMES.get(name, name).removeprefix("aten::") for name in analysis.unsupported_ops()}
-    return Macs(counts[0], counts[1], sorted(skipped - NEGLIGIBLE))
+    return Macs(
+        counts[0], counts[1], sorted(name for name in skipped if not {name, name.removesuffix("_")} & NEGLIGIBLE)
+    )
 
 
 def thop_counts(module: nn.Module, inputs: Tensor) -> tuple[int, int]:
@@ -104,11 +108,13 @@ def thop_counts(module: nn.Module, inputs: Tensor) -> tuple[int, int]:
     return sum(macs), _size(called)
 
 
-def unused_parameters(network: Network) -> dict[str, int]:
+def unused_parameters(network: Network, trial: Sequence[int] = USUAL_TRIAL) -> dict[str, int]:
     """The modules with trainable parameters that the loss does not depend on, and how many each has."""
     network = copy.deepcopy(network).train()
-    targets = Targets.pad([torch.tensor([[0.5, 0.5, 0.3, 0.2]])], [torch.zeros(1, dtype=torch.long)])
-    torch.stack(list(network.loss(torch.rand(1, 3, TRIAL_SIDE, TRIAL_SIDE), targets).values())).sum().backward()
+    targets = Targets.pad(
+        [torch.tensor([[0.5, 0.5, 0.3, 0.2]])] * trial[0], [torch.zeros(1, dtype=torch.long)] * trial[0]
+    )
+    torch.stack(list(network.loss(torch.rand(trial), targets).values())).sum().backward()
     unused: Counter[str] = Counter()
     for name, parameter in network.named_parameters():
         if parameter.requires_grad and parameter.grad is None:
@@ -131,7 +137,9 @@ def _by_part(parts: Mapping[str, Sequence[str]], by_module: Mapping[str, int]) -
     return shares
 
 
-def measure_cost(network: Network, size: tuple[int, int], tiles: int = 1, *, fuse: bool = True) -> Cost:
+def measure_cost(
+    network: Network, size: tuple[int, int], tiles: int = 1, *, fuse: bool = True, trial: Sequence[int] = USUAL_TRIAL
+) -> Cost:
     """For `tiles` inputs of this width and height. Without `fuse`, arithmetic is that of the model as it trains."""
     deployed, image = fused(network), torch.rand(1, 3, size[1], size[0])
     counted = deployed if fuse else copy.deepcopy(network).eval()
@@ -154,5 +162,5 @@ def measure_cost(network: Network, size: tuple[int, int], tiles: int = 1, *, fus
             for name in params
             if params[name] or part_macs[name]
         },
-        unused=unused_parameters(network),
+        unused=unused_parameters(network, trial),
     )

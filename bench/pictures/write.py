@@ -40,7 +40,7 @@ class _Model:
     @cached_property
     def threshold(self) -> float:
         record = self.run.store.get(ScoreRecord, self.run.score.key)
-        assert record is not None
+        assert record is not None and record.threshold is not None
         return record.threshold
 
     @cached_property
@@ -134,7 +134,9 @@ def _heat_maps(title: str, models: Sequence[_Model], frames: Sequence[tuple[Chos
 
 
 def _upsampling(title: str, models: Sequence[_Model], frame: tuple[Chosen, Pixels]) -> Figure | None:
-    model = next((m for m in reversed(models) if m.run.model.get("upsample", {}).get("type") == "dysample"), None)
+    model = next(
+        (m for m in reversed(models) if m.run.model.config.get("upsample", {}).get("type") == "dysample"), None
+    )
     upsampler = last_dysample(model.network) if model else None
     if model is None or upsampler is None:
         return None

@@ -50,7 +50,7 @@ def gap_columns(metric: str, gap: Gap | None) -> dict[str, Any]:
 
 def names_of(table: ResultTable, row: ResultRow) -> list[str]:
     """The cells under `name_headings`."""
-    return [row.name, *[row.data] * table.mixes_data]
+    return [row.name + row.marks, *[row.data] * table.mixes_data]
 
 
 def name_headings(table: ResultTable) -> list[str]:

@@ -35,7 +35,7 @@ def ablation_chart(table: ResultTable) -> Figure | None:
             axes.axvline(reference, color=COLOURS[7], linestyle=":", linewidth=1, zorder=0)
         highest = max(value for row in table.rows for value in row.metric(metric).values)
         axes.set(xlabel=label, xlim=(0, max(1, min(100, 1.05 * highest))))
-    panels[0].set_yticks(range(len(table.rows)), [textwrap.fill(row.name, 36) for row in table.rows])
+    panels[0].set_yticks(range(len(table.rows)), [textwrap.fill(row.name + row.marks, 36) for row in table.rows])
     panels[0].invert_yaxis()
     figure.supxlabel(textwrap.fill(table.legend, 100), fontsize=8)
     return figure
@@ -47,7 +47,7 @@ def forest(table: ResultTable) -> Figure | None:
     gaps = [(term_name(table, term), gap) for term, gap in table.effects[metric].items()][:MAX_EFFECTS]
     label = f"Effect on {name}"
     if not table.factors:
-        gaps = [(table.caption(row), gap) for row, gap in table.differences[metric].items()]
+        gaps = [(table.caption(row) + row.marks, gap) for row, gap in table.differences[metric].items()]
         label = f"{name} minus that of {'the reference' if table.mixes_data else table.rows[0].name}"
     if not any(gap.estimate for _, gap in gaps):
         return None

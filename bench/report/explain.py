@@ -1,6 +1,5 @@
 """Where a row's figures come from, and how two rows compare."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, get_args
@@ -12,6 +11,7 @@ from bench.report.notes import failures, leak
 from bench.report.rows import METRIC_NAMES, ResultRow, ResultRun, ResultTable, result_tables
 from bench.stats.verdicts import Gap, compare, judged
 from bench.store.lock import read_lock
+from bench.store.naming import plain_name
 from bench.store.records import Store
 from bench.suite.expand import suite_name
 from bench.suite.settings import Judged
@@ -35,10 +35,10 @@ def find_row(tables: Sequence[ResultTable], name: str) -> Place:
 
     def spellings(table: ResultTable, row: ResultRow) -> list[str]:
         names = (table.caption(row), row.name, f"{row.name} on {row.tested_on}", "+".join(row.factors))
-        return [re.sub(r"\s", "", text).casefold() for text in names if text]
+        return [plain_name(text) for text in names if text]
 
     found = [(table, row) for table, row in places if table.caption(row) == name]
-    found = found or [place for place in places if re.sub(r"\s", "", name).casefold() in spellings(*place)]
+    found = found or [place for place in places if plain_name(name) in spellings(*place)]
     if not found:
         captions = [table.caption(row) for table, row in places]
         raise InputError(f"{tables[0].suite}: has no row '{name}'. {suggest(name, captions)}")
@@ -93,19 +93,19 @@ def _sentence(names: Sequence[str], metric: str, gap: Gap, margin: float | None)
 
 
 def run_facts(run: ResultRun) -> dict[str, Any]:
-    train, score = run.train, run.score
+    train, score, keys = run.train, run.score, run.keys.model_dump(include={"train", "infer", "score"})
     return {
         "seed": run.keys.seed,
         "status": run.status,
         "ap50": score and score.metrics.ap50,
         "ap": score and score.metrics.ap,
-        "val_ap50": score and score.validation.ap50,
+        "val_ap50": score and score.validation and score.validation.ap50,
         "threshold": score and score.threshold,
         "best_epoch": train and train.best_epoch,
         "train_seconds": train and train.seconds,
         "hardware": train and str(train.hardware),
         "weights_sha256": run.infer and run.infer.weights_sha256,
-        "records": {stage: f"results/{stage}/{getattr(run.keys, stage)}.json" for stage in ("train", "infer", "score")},
+        "records": {stage: f"results/{stage}/{key}.json" for stage, key in keys.items() if key},
     }
 
 

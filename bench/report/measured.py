@@ -63,7 +63,7 @@ def _flat(table: ResultTable, row: ResultRow, metrics: list[str]) -> dict[str, A
     flat: dict[str, Any] = {"model": row.name, "seeds": len(row.scores)}
     flat |= {name: row.metric(name).mean for name in MAIN_METRICS}
     flat |= {"gflops": cost and cost.gflops, "params": cost and cost.params_fused, "fps": speed and speed.fps}
-    flat |= {"input_size": setting.protocol["input_size"], "tiles": cost and cost.tiles}
+    flat |= {"input_size": setting.protocol.get("input_size"), "tiles": cost and cost.tiles}
     flat |= {f"factor_{factor}": int(factor in row.factors) for factor in table.factors}
     flat |= {f"{name}_sd": row.metric(name).sd for name in MAIN_METRICS}
     gap = table.differences[table.verdicts.metric].get(row)
@@ -72,7 +72,8 @@ def _flat(table: ResultTable, row: ResultRow, metrics: list[str]) -> dict[str, A
     for metric, gaps in table.differences.items():
         flat |= gap_columns(metric, gaps.get(row))
     flat |= {name: row.metric(name).mean for name in metrics if name not in MAIN_METRICS}
-    flat["val_ap50"] = Spread(tuple(s.validation.ap50 for s in row.scores if s.validation.ap50 is not None)).mean
+    validations = [score.validation for score in row.scores if score.validation]
+    flat["val_ap50"] = Spread(tuple(each.ap50 for each in validations if each.ap50 is not None)).mean
     flat |= {"gflops_thop": cost and cost.gflops_thop, "uncounted": cost and " ".join(cost.uncounted)}
     for name in ("forward_ms", "forward_p95_ms", "file_to_boxes_ms", "file_to_boxes_p95_ms"):
         flat[name] = speed and getattr(speed, name)

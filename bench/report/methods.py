@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from bench.report.effects import assumes_no_interactions
 from bench.report.latex import latex_text
-from bench.report.notes import SMOKE, by_row, failures, leak, preparation, scenes
+from bench.report.notes import SMOKE, by_row, failures, imported, leak, preparation, scenes, starting_point
 from bench.report.rows import METRIC_NAMES, ResultRow, ResultTable
 
 OPTIMISERS = {"adamw": "AdamW", "muon": "Muon, with AdamW for what is not a matrix,"}
@@ -28,7 +28,8 @@ def methods(table: ResultTable) -> str:
     sentences = [SMOKE] * table.smoke
     for about in (_data, preparation, leak, _training, _selection, _seeds):
         sentences += by_row(table, about)
-    sentences += by_row(table, failures, named=True)
+    for about in (starting_point, imported, failures):
+        sentences += by_row(table, about, named=True)
     for about in (_inference, _scoring):
         sentences += by_row(table, about)
     sentences += _statistics(table)
@@ -57,7 +58,7 @@ def paragraphs(tables: Sequence[ResultTable]) -> dict[str, str]:
 
 def _data(row: ResultRow) -> str | None:
     data, transfer = row.setting.dataset, row.setting.transfer
-    if data is None or not row.trainings:
+    if data is None or not (row.trainings or row.scores):
         return None
     sizes = listed([f"{count:,} for {split}" for split, count in data.images.items()])
     kind = "generated images" if data.generated else "images"
@@ -81,8 +82,9 @@ def _training(row: ResultRow) -> str | None:
         inputs = f"{size} px crops, {recipe['empty_share']:.0%} of them not placed on a target{mined}"
     rate = "a cosine rate from" if recipe["schedule"] == "cosine" else "a constant rate of"
     used = [text.format(recipe[field]) for field, text in AUGMENTATIONS.items() if recipe[field]]
+    models = "Narrow models" if "narrow model" in row.labels else "Models"
     return (
-        f"{'Narrow models' if 'narrow model' in row.labels else 'Models'} were trained from scratch on {inputs}, for "
+        f"{models} were trained{' from scratch' * (not row.marks)} on {inputs}, for "
         f"{recipe['epochs']} epoch{'s' * (recipe['epochs'] > 1)} ({record.steps:,} steps) at batch size "
         f"{recipe['batch_size']} in {listed([r.settings['precision'] for r in row.trainings])}, on "
         f"{listed([r.hardware for r in row.trainings])}. The optimiser was {OPTIMISERS[recipe['optimiser']]} at {rate} "

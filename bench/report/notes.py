@@ -47,8 +47,11 @@ def notes(table: ResultTable) -> list[str]:
 
 
 def _of_accuracy(table: ResultTable) -> Iterator[str]:
-    if shared := next((row for row in table.rows if not row.setting.own_recipe), None):
-        yield f"Recipe {_recipe(shared)}, from scratch."
+    trained = [row for row in table.rows if not row.setting.imported]
+    if shared := next((row for row in trained if not row.setting.own_recipe), None):
+        yield f"Recipe {_recipe(shared)}, from scratch{' unless marked' * any(row.marks for row in trained)}."
+    for about in (starting_point, imported):
+        yield from by_row(table, about, named=True)
     yield from by_row(table, lambda row: row.setting.own_recipe and f"own recipe, {_recipe(row)}.", named=True)
     yield from by_row(table, _transfer)
     yield from by_row(table, preparation)
@@ -60,6 +63,31 @@ def _of_accuracy(table: ResultTable) -> Iterator[str]:
     elif not table.smoke:
         yield "With one seed, a gap between rows cannot be told from noise."
     yield from _of_verdicts(table)
+
+
+def starting_point(row: ResultRow) -> str | None:
+    """It begins in lower case."""
+    setting, record = row.setting, next(iter(row.trainings), None)
+    sources = [f"the backbone {(record and record.pretrained) or setting.pretrained}"] * bool(setting.pretrained)
+    if setting.origin:
+        share = f" ({record.started_share:.1%} of its parameters)" if record and record.started_share else ""
+        unknown = ", whose training images are not known" * (setting.origin.seen_images is None)
+        sources.append(f"the weights of {setting.origin.name}{share}{unknown}")
+    return f"every seed starts from {' and '.join(sources)}." if sources else None
+
+
+def imported(row: ResultRow) -> str | None:
+    """It begins in lower case."""
+    files = [score.imported for score in row.scores if score.imported]
+    if not files:
+        return None
+    return (
+        f"another code base's predictions, scored here, with detections on {'at least ' * (len(files) > 1)}"
+        f"{min(file.images for file in files):,} test frames and scores down to "
+        f"{max(file.lowest_score for file in files):.2g}."
+        + " P and R need its predictions on validation."
+        * (row.scores[0].threshold is None)
+    )
 
 
 def _of_verdicts(table: ResultTable) -> Iterator[str]:
@@ -145,6 +173,8 @@ def leak(row: ResultRow) -> str | None:
     causes = []
     if transfer and transfer.seen_images:
         causes.append(f"{transfer.seen_images} test images are also in the training data, or nearly so")
+    if (origin := row.setting.origin) and origin.seen_images:
+        causes.append(f"{origin.seen_images} held-out images trained the weights that it starts from")
     if trained and trained.near_duplicates:
         held_out = sum(count for split, count in trained.images.items() if split != "train")
         causes.append(f"{trained.near_duplicates} of {held_out} held-out images have a near-duplicate in another split")

@@ -12,6 +12,7 @@ from bench.store.records import CostRecord, InferRecord, RecordT, ScoreRecord, S
 from bench.suite.settings import Verdicts
 
 MAIN_METRICS = ("precision", "recall", "ap50", "ap")
+MARKS = {"imported": "imported", "pretrained backbone": "pretrained", "fine-tuned": "fine-tuned"}
 METRIC_NAMES = {
     "precision": "P",
     "recall": "R",
@@ -84,6 +85,12 @@ class ResultRow:
         return Spread(tuple(self.seeds.values(name)))
 
     @property
+    def marks(self) -> str:
+        """What follows its name in tables and figures, unless we trained it from scratch."""
+        marks = [mark for label, mark in MARKS.items() if label in self.labels]
+        return f" ({', '.join(marks)})" * bool(marks)
+
+    @property
     def tested_on(self) -> str | None:
         """The suite's name for the dataset of its test split."""
         return self.setting.test_on or self.setting.data
@@ -129,7 +136,8 @@ class ResultTable:
     def title_of(self, aspect: str = "") -> str:
         data = f" on {self.rows[0].data}" if self.rows[0].setting.dataset and not self.mixes_data else ""
         shared = [label for label in self.rows[0].labels if all(label in row.labels for row in self.rows)]
-        return f"{self.suite}: {self.name}{data}{f', {aspect}' * bool(aspect)} ({'; '.join(shared)})"
+        labels = f" ({'; '.join(shared)})" * bool(shared)
+        return f"{self.suite}: {self.name}{data}{f', {aspect}' * bool(aspect)}{labels}"
 
     @property
     def title(self) -> str:
@@ -191,7 +199,7 @@ def result_table(store: Store | None, table: LockedTable, suite: str, smoke: boo
 
 
 def result_row(store: Store | None, row: LockedRow, smoke: bool) -> ResultRow:
-    def get(kind: type[RecordT], key: str) -> RecordT | None:
+    def get(kind: type[RecordT], key: str | None) -> RecordT | None:
         return store.get(kind, key) if store else None
 
     figures = row.published.figures if row.published else {}
@@ -215,13 +223,16 @@ def _labels(row: LockedRow, smoke: bool) -> list[str]:
     setting, trained, transfer = row.setting, row.setting.dataset, row.setting.transfer
     labels = {
         "smoke": smoke,
-        "measured": not smoke,
+        "measured": not (smoke or setting.imported),
+        "imported": setting.imported,
         "generated data": (trained and trained.generated) or (transfer and transfer.dataset.generated),
         "leaking split": setting.leaks,
         "narrow model": row.narrow,
         "reduced recipe": setting.reduced,
         "changed recipe": setting.recipe_changes and not (setting.reduced or setting.own_recipe),
         "own recipe": setting.own_recipe,
+        "pretrained backbone": setting.pretrained,
+        "fine-tuned": setting.origin,
         "evaluate-only": setting.test_on,
     }
     return [label for label, applies in labels.items() if applies]

@@ -7,11 +7,21 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
+from bench.errors import InputError
+
 Stage = Literal["train", "infer", "score", "cost", "speed"]
 
 
 def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, allow_nan=False).encode()).hexdigest()[:20]
+
+
+def check_plain(value: object, what: str) -> None:
+    """Call this on what a user gave, before it goes into a key."""
+    try:
+        digest(value)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what} may hold only text, finite numbers, lists and mappings: {error}.") from None
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,10 @@ from bench.suite.settings import Verdicts
 SUFFIX = ".lock.json"
 
 
+def full_name(row: str, data: str | None, test_on: str | None) -> str:
+    return row + f" on {data}" * bool(data) + f", tested on {test_on}" * bool(test_on)
+
+
 class MadeSplits(Stored):
     splits: list[str]
     by: str
@@ -40,8 +44,8 @@ class DatasetFacts(Stored):
 
 class RunKeys(Stored):
     seed: int
-    train: str
-    infer: str
+    train: str | None = None  # this and the next are None in an imported row
+    infer: str | None = None
     score: str
     failure: str | None = None  # why its last attempt ended, while it has no score
 
@@ -52,6 +56,13 @@ class Transfer(Stored):
     dataset: DatasetFacts
     classes: dict[str, str | None]  # each of its classes, and the trained one that it is scored as
     seen_images: int  # test images that the model also trained or validated on, or on near-duplicates of
+
+
+class Origin(Stored):
+    """The weights that a row starts from."""
+
+    name: str
+    seen_images: int | None  # validation and test images that those weights were trained on, if that is known
 
 
 class Setting(Stored):
@@ -68,6 +79,9 @@ class Setting(Stored):
     protocol: dict[str, Any]
     classes: int
     frame: tuple[int, int]
+    pretrained: str | None = None  # its backbone's name
+    origin: Origin | None = None
+    imported: bool = False  # another code base's results, with no recipe, and of the protocol only the floor and cap
 
     @property
     def tested(self) -> DatasetFacts | None:
@@ -76,7 +90,7 @@ class Setting(Stored):
     @property
     def leaks(self) -> bool:
         within = self.dataset and (self.dataset.shared_groups or self.dataset.near_duplicates)
-        return bool(within or (self.transfer and self.transfer.seen_images))
+        return bool(within or any(each and each.seen_images for each in (self.transfer, self.origin)))
 
 
 class PublishedFigure(Stored):
@@ -113,10 +127,15 @@ class LockedRow(Stored):
     factors: list[str]
     narrow: bool
     setting: Setting
-    cost: str
-    speed: str
+    cost: str | None = None  # this and the next are None in an imported row
+    speed: str | None = None
     runs: list[RunKeys]
     published: LockedPublishedRow | None = None
+
+    @property
+    def full_name(self) -> str:
+        """By the suite's own names, so that it is the same wherever the data lies."""
+        return full_name(self.name, self.setting.data, self.setting.test_on)
 
 
 class LockedTable(Stored):

@@ -9,8 +9,9 @@ from typing import Any, ClassVar, Self, TypeVar
 
 from bench.errors import InputError
 from bench.store.documents import Document, Stored
-from bench.store.keys import Identity, Stage
-from bench.store.scores import Breakdown, LeftOut, Metrics
+from bench.store.folder import RunFolder
+from bench.store.keys import Identity, Stage, digest
+from bench.store.scores import Breakdown, LeftOut, Metrics, Submission
 
 PACKAGES = ("uav-bench", "torch", "torchvision", "mmdet", "mmengine", "numpy", "fvcore", "hotcoco")
 
@@ -93,6 +94,8 @@ class TrainRecord(Record):
     best_epoch: int
     losses: list[float]
     validations: list[Validation]
+    pretrained: str | None = None  # the backbone's weights, with the tag that timm chose
+    started_share: float | None = None  # of its parameters, those that came from another run's weights
 
 
 class InferRecord(Record):
@@ -106,12 +109,13 @@ class InferRecord(Record):
 class ScoreRecord(Record):
     STAGE = "score"
 
-    threshold: float
+    threshold: float | None  # this and `validation` are None for imported results with none on that split
     metrics: Metrics  # on the test split
-    validation: Metrics
+    validation: Metrics | None
     precision_at_recall: list[float | None]  # at IoU 0.5, for recall 0, 0.01, ... 1
     breakdown: Breakdown | None = None  # this and the next are None from the scorer's version 1
     left_out: LeftOut | None = None
+    imported: Submission | None = None
 
 
 class CostRecord(Record, Cost):
@@ -167,12 +171,21 @@ class Store:
     def path(self, stage: Stage, key: str) -> Path:
         return self.results / stage / f"{key}.json"
 
-    def has(self, identity: Identity) -> bool:
-        return self.path(identity.stage, identity.key).exists()
+    def run(self, train_key: str) -> RunFolder:
+        return RunFolder(self.work / "runs" / train_key)
 
-    def get(self, kind: type[RecordT], key: str) -> RecordT | None:
-        path = self.path(kind.STAGE, key)
-        return kind.read(path) if path.exists() else None
+    def truth(self, labels: str, images: str) -> Path:
+        """A split's labels as COCO JSON, by its two digests."""
+        return self.work / "truth" / f"{digest([labels, images])}.json"
+
+    def holds(self, stage: Stage, key: str | None) -> bool:
+        return key is not None and self.path(stage, key).exists()
+
+    def has(self, identity: Identity) -> bool:
+        return self.holds(identity.stage, identity.key)
+
+    def get(self, kind: type[RecordT], key: str | None) -> RecordT | None:
+        return kind.read(self.path(kind.STAGE, key)) if key and self.holds(kind.STAGE, key) else None
 
     def add(self, identity: Identity, hardware: Hardware, **results: Any) -> None:
         """Write a stage's record. One that is already there stays as it is."""

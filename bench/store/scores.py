@@ -73,3 +73,11 @@ class LeftOut(Stored):
 
     frames: list[int]  # in each scene
     figures: dict[str, list[float]]  # without a metric whose targets are all in one scene
+
+
+class Submission(Stored):
+    """What an imported file held."""
+
+    detections: int
+    images: int  # that have any
+    lowest_score: float

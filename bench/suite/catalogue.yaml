@@ -84,6 +84,46 @@ models:
     narrow: true
     rough: *nano
 
+unknown_model: {core_seconds: 4.0, memory_gb: 3.5, gpu_step: 0.15, weights_mb: 170}
+
+contracts:
+  backbone:
+    takes: [images]
+    returns: a list of four maps, at strides 4, 8, 16 and 32, from RGB images in 0..1
+  attention:
+    given: [channels, heads]
+    takes: [x]
+    returns: a map like x, the deepest one. It is added to x
+  context:
+    given: [channels, heads]
+    takes: [maps]
+    returns: a map like the first of the three, which are at strides 8, 16 and 32
+  gate:
+    given: [channels]
+    takes: [shallow, deep]
+    returns: a map like shallow, which is at stride 8, from deep at 32
+  upsample:
+    given: [channels]
+    takes: [x]
+    returns: x at twice the height and width
+  neck:
+    given: [in_channels, channels, heads]
+    takes: [maps, lateral]
+    returns: a map like lateral, from the backbone's four maps and the deeper features brought up to stride 8
+  downsample:
+    given: [channels]
+    takes: [x]
+    returns: x at half the height and width
+  align:
+    given: [channels]
+    takes: [fine, deep]
+    returns: a map like fine, the output at stride 8, from deep at 32
+  loss:
+    takes: [outputs, truth]
+    returns: >-
+      (3, sets, B, queries), each query's class, L1 and overlap terms. For a new IoU, subclass
+      uavdet.rtdetr.loss.VarifocalLoss and override overlap(predicted, true, giou)
+
 slots:
   backbone:
     resnet10: {summary: ResNet-vd with one block a stage, options: {width: 64}}
@@ -93,6 +133,7 @@ slots:
     hgnetv2: {summary: HGNetv2-L}
     fasternet: {summary: FasterNet-T0}
     efficientvit: {summary: EfficientViT-M0}
+    timm: {summary: "One of timm's, also written timm/NAME", options: {name: resnet18, pretrained: true}}
   attention:
     aifi: {summary: RT-DETR's global attention on the deepest map}
     hilo: {summary: Window attention beside attention to pooled tokens, options: {window: 2}}

@@ -1,5 +1,6 @@
 """A suite's name or file -> its datasets, and its tables of resolved rows."""
 
+import functools
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,10 +9,11 @@ from typing import Any
 
 from bench.errors import InputError, at, suggest
 from bench.files import read_yaml
-from bench.suite.catalogue import builtin_suites, resolve_model
+from bench.suite.catalogue import builtin_suites
 from bench.suite.choices import choices_from
+from bench.suite.parts import describe_changes
 from bench.suite.published import PublishedTable, published_table
-from bench.suite.rows import Defaults, Row, describe_slots
+from bench.suite.rows import Defaults, ImportedRow, Row, recipe_fields
 from bench.suite.schema import MAX_SEEDS, Ablation, Data, SuiteFile, TableSpec
 from bench.suite.settings import Verdicts
 
@@ -19,7 +21,7 @@ from bench.suite.settings import Verdicts
 @dataclass(frozen=True)
 class Table:
     name: str
-    rows: tuple[Row, ...]
+    rows: tuple[Row | ImportedRow, ...]
     factors: Mapping[str, str]  # each factor's name and what it changes; empty for a comparison
     published: PublishedTable | None = None
 
@@ -69,10 +71,14 @@ def load_suite(
         written = SuiteFile.model_validate(content)
         names = [data.name or "data" for data in written.data]
         defaults = Defaults(
-            recipe=written.recipe, overrides=overrides or {}, inference=written.inference, datasets=names
+            recipe=written.recipe,
+            overrides=overrides or {},
+            inference=written.inference,
+            datasets=names,
+            folder=file.parent,
         )
         defaults.method()  # so that a fault in the suite's recipe is not laid at its first row
-        tables = tuple(_tables(written, defaults, file.parent))
+        tables = tuple(_tables(written, defaults))
     choices = {field: value for field, value in choices_from(read) if field in (read or ())}
     return Suite(
         name=suite_name(file),
@@ -85,7 +91,7 @@ def load_suite(
     )
 
 
-def _tables(written: SuiteFile, defaults: Defaults, folder: Path) -> Iterator[Table]:
+def _tables(written: SuiteFile, defaults: Defaults) -> Iterator[Table]:
     specs = {"comparison": TableSpec(models=written.models), "ablation": TableSpec(ablation=written.ablation)}
     specs = {name: spec for name, spec in specs.items() if spec.models or spec.ablation}
     if not specs and not written.tables:
@@ -103,17 +109,15 @@ def _tables(written: SuiteFile, defaults: Defaults, folder: Path) -> Iterator[Ta
         else:
             table = _comparison(name, spec.models or (), defaults, f"{prefix}models")
         with at(f"{prefix}published"):
-            published = (
-                published_table(spec.published, folder, table.rows, defaults.datasets[0]) if spec.published else None
-            )
+            published = published_table(spec.published, table.rows, defaults) if spec.published else None
         yield replace(table, published=published)
 
 
 def _comparison(name: str, entries: Sequence[Mapping[str, Any]], defaults: Defaults, place: str) -> Table:
-    rows: list[Row] = []
+    rows: list[Row | ImportedRow] = []
     for index, entry in enumerate(entries):
         with at(f"{place}[{index}]"):
-            rows.append(defaults.row(entry))
+            rows.append(defaults.imported(entry) if "predictions" in entry else defaults.row(entry))
             if any(row.identity == rows[-1].identity for row in rows[:-1]):
                 raise InputError(f"another row is called '{rows[-1].name}'. Give it a `name` of its own.")
     return Table(name, tuple(rows), {})
@@ -123,19 +127,29 @@ def _ablation(name: str, ablation: Ablation, defaults: Defaults, place: str) -> 
     with at(f"{place}.base"):
         base = defaults.row(ablation.base)
 
+    @functools.cache
     def with_factors(*factors: str) -> Row:
-        slots = {**base.slots, **{slot: part for factor in factors for slot, part in ablation.factors[factor].items()}}
-        model = resolve_model(base.base, slots)
-        return replace(base, name=" + ".join([base.name, *factors]), slots=slots, model=model, factors=factors)
+        entries = [ablation.base, *(ablation.factors[factor] for factor in factors)]
+        entry = {field: value for each in entries for field, value in each.items() if field != "input_size"}
+        entry["recipe"] = {field: value for each in entries for field, value in recipe_fields(each).items()}
+        return replace(defaults.row(entry), name=" + ".join([base.name, *factors]), factors=factors)
 
     owners: dict[str, str] = {}
-    for factor, slots in ablation.factors.items():
+    for factor, changes in ablation.factors.items():
         with at(f"{place}.factors.{factor}"):
-            if with_factors(factor).model == base.model:
-                raise InputError(f"changes nothing in {base.name}. Start from a base without it.")
-            for slot in slots:
-                if owners.setdefault(slot, factor) != factor:
-                    raise InputError(f"sets {slot}, and so does {owners[slot]}. Compare alternatives under `models`.")
-    counts = range(len(ablation.factors) + 1)
-    rows = [with_factors(*factors) for count in counts for factors in itertools.combinations(ablation.factors, count)]
-    return Table(name, tuple(rows), {factor: describe_slots(slots) for factor, slots in ablation.factors.items()})
+            for field in sorted(changes.keys() & {"base", "name", "data", "test_on"}):
+                raise InputError(f"{field} cannot be a factor. A factor sets slots, input_size, recipe or weights.")
+            row = with_factors(factor)
+            if (row.model, row.method.recipe, row.weights) == (base.model, base.method.recipe, base.weights):
+                overridden = ", ".join(recipe_fields(changes).keys() & defaults.overrides.keys())
+                mend = f"--set overrides its {overridden}." if overridden else "Start from a base without it."
+                raise InputError(f"changes nothing in {base.name}. {mend}")
+            fields = ["the recipe" if field == "base" else field for field in recipe_fields(changes)]
+            for field in (*(field for field in changes if field != "recipe"), *fields):
+                if owners.setdefault(field, factor) != factor:
+                    raise InputError(f"sets {field}, and so does {owners[field]}. Compare alternatives under `models`.")
+    counts, rows = range(len(ablation.factors) + 1), []
+    for factors in (factors for count in counts for factors in itertools.combinations(ablation.factors, count)):
+        with at(f"{place}: {' + '.join(factors)}"):
+            rows.append(with_factors(*factors))
+    return Table(name, tuple(rows), {factor: describe_changes(changes) for factor, changes in ablation.factors.items()})

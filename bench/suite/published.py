@@ -11,8 +11,9 @@ from pydantic import BeforeValidator, Field, model_validator
 from bench.errors import InputError, at, suggest
 from bench.files import read_yaml
 from bench.store.definitions import Claim, Definition
-from bench.suite.catalogue import HERE, check_input_size, resolve_model
-from bench.suite.rows import Row
+from bench.suite.catalogue import HERE
+from bench.suite.models import resolve_model
+from bench.suite.rows import AnyRow, Defaults, Row
 from bench.suite.schema import Citation
 from bench.suite.settings import Count, Recipe, Strict
 
@@ -104,10 +105,10 @@ def builtin_papers() -> dict[str, Path]:
     return {path.stem: path for path in sorted((HERE / "papers").glob("*.yaml"))}
 
 
-def published_table(citation: Citation, folder: Path, rows: Sequence[Row], first_dataset: str) -> PublishedTable:
+def published_table(citation: Citation, rows: Sequence[AnyRow], defaults: Defaults) -> PublishedTable:
     """Rows are matched by their resolved model, so a changed model has no published figure. Where the paper's table
     spans datasets, the suite's must have the same names."""
-    file = builtin_papers().get(citation.paper, folder / Path(citation.paper).expanduser())
+    file = builtin_papers().get(citation.paper, defaults.folder / Path(citation.paper).expanduser())
     if not file.is_file():
         advice = suggest(citation.paper, builtin_papers())
         raise InputError(f"'{citation.paper}' is neither a file nor a built-in paper. {advice}")
@@ -116,7 +117,7 @@ def published_table(citation: Citation, folder: Path, rows: Sequence[Row], first
         paper = Paper.model_validate(content)
         if citation.table not in paper.tables:
             raise InputError(f"has no table '{citation.table}'. Choose from: {', '.join(paper.tables)}.")
-        matched = [_beside(row, row.data or first_dataset, paper, paper.tables[citation.table]) for row in rows]
+        matched = [_beside(row, paper, paper.tables[citation.table], defaults) for row in rows]
     if not any(matched):
         contents = "; ".join(
             f"on {data}: {', '.join(names)}" for data, names in paper.tables[citation.table].rows.items()
@@ -125,19 +126,20 @@ def published_table(citation: Citation, folder: Path, rows: Sequence[Row], first
     return PublishedTable(paper=paper, number=citation.table, rows=matched)
 
 
-def _beside(row: Row, data: str, paper: Paper, table: PaperTable) -> PublishedRow | None:
-    if row.test_on:
+def _beside(row: AnyRow, paper: Paper, table: PaperTable, defaults: Defaults) -> PublishedRow | None:
+    if row.test_on or not isinstance(row, Row):
         return None
+    data = row.data or defaults.datasets[0]
     for dataset, rows in table.rows.items():
         for name, printed in rows.items() if len(table.rows) == 1 or dataset == data else ():
             model = paper.models[name]
-            if resolve_model(model.base, model.slots) == row.model:
+            if resolve_model(model.base, model.slots, defaults.folder) == row.model:
                 definitions = paper.columns | model.columns
                 figures = {
                     column: (text, definitions[column]) for column, text in zip(table.columns, printed, strict=True)
                 }
                 for width, height in (definition.size for _, definition in figures.values()):
-                    check_input_size(model.base, width, height)
+                    row.model.check_input_size(width, height)
                 counted = any(definition.is_count for _, definition in figures.values())
                 note = model.note if counted else ""
                 return PublishedRow(

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from bench.suite.choices import Choices
-from bench.suite.settings import Count, Strict, Verdicts
+from bench.suite.settings import Count, InputSize, Strict, Verdicts
 
 MAX_FACTORS = 6
 MAX_SEEDS = 100
@@ -20,6 +20,11 @@ def _sides(given: Any) -> Any:
     return given.lower().split("x") if isinstance(given, str) else given
 
 
+def _or_one(given: Any) -> Any:
+    return given if isinstance(given, list) else [given]
+
+
+Files = Annotated[list[str], Field(min_length=1, max_length=MAX_SEEDS), BeforeValidator(_or_one)]
 Side = Annotated[int, Field(ge=32, le=16384)]
 FrameSize = Annotated[tuple[Side, Side], BeforeValidator(_sides)]
 Entry = Annotated[dict[str, Any], _or_just("base")]  # a name, or its `base` and what to change
@@ -73,8 +78,20 @@ class RowSpec(Strict):
     base: str
     name: str | None = None
     recipe: Annotated[dict[str, Any], _or_just("base")] = {}
+    input_size: InputSize | None = None  # short for that field of `recipe`
+    weights: str | None = None  # to start from: a run, or a file
     data: str | None = None
     test_on: str | None = None
+
+
+class ImportedSpec(Strict):
+    """A row of another code base's results."""
+
+    name: str
+    predictions: Files  # on the test split, one for each seed
+    val_predictions: Files | None = None  # which choose the threshold of P and R
+    first_category: int | None = None
+    data: str | None = None
 
 
 class Citation(Strict):
@@ -93,11 +110,7 @@ class TableSpec(Rows):
 
 class SuiteFile(Rows):
     summary: str = ""
-    data: Annotated[
-        list[Annotated[Data, _or_just("path")]],
-        Field(min_length=1),
-        BeforeValidator(lambda given: given if isinstance(given, list) else [given]),
-    ]
+    data: Annotated[list[Annotated[Data, _or_just("path")]], Field(min_length=1), BeforeValidator(_or_one)]
     frame: FrameSize | None = None
     recipe: Entry = {"base": "efpnet-paper"}
     inference: dict[str, Any] = {}

@@ -1,6 +1,7 @@
 """Our training loop for mmengine's Runner."""
 
 import math
+import random
 import time
 from collections.abc import Callable
 from typing import Any
@@ -16,6 +17,13 @@ from bench.train.batches import Batch
 from bench.train.optimiser import WeightAverage, learning_rate
 from uavdet.boxes import Targets
 from uavdet.stock import network_of
+
+
+def seed_everything(seed: int) -> None:
+    """Our own code draws only from torch, but a user's module may not."""
+    torch.manual_seed(seed)
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
 
 
 class BatchLoop(EpochBasedTrainLoop):
@@ -46,7 +54,7 @@ class BatchLoop(EpochBasedTrainLoop):
         self.dataloader.sampler.epoch = self._epoch
         steps = enumerate(self.dataloader)
         # After the loader has drawn its own seed, which it does only once if its workers persist.
-        torch.manual_seed(int(np.random.default_rng([self.seed, 2, self._epoch]).integers(2**63)))
+        seed_everything(int(np.random.default_rng([self.seed, 2, self._epoch]).integers(2**63)))
         self._loss_sum.zero_()
         start = time.perf_counter()
         for index, batch in steps:

@@ -15,9 +15,10 @@ ITERATIONS = 5
 MIN_VALUES_FOR_BF16 = 4097  # smaller products are faster in fp32
 
 
-def _rows(weight: Tensor) -> Tensor:
-    """A view with a row for each output. Kernels must be channels-last."""
-    return weight.permute(0, 2, 3, 1).view(len(weight), -1) if weight.ndim == 4 else weight
+def _rows(tensor: Tensor, weight: Tensor) -> Tensor:
+    """A row for each output, in the order that `weight` has in memory. Of the weight itself, it is a view."""
+    channels_last = weight.ndim == 4 and weight.is_contiguous(memory_format=torch.channels_last)
+    return (tensor.permute(0, 2, 3, 1) if channels_last else tensor).flatten(1)
 
 
 def orthogonalised(matrices: Tensor, bf16: bool) -> Tensor:
@@ -50,11 +51,11 @@ class Muon(torch.optim.Optimizer):
             used = [weight for weight in group["params"] if weight.grad is not None]
             if not used:
                 continue
-            gradients, state = torch.stack([_rows(weight.grad) for weight in used]), self.state[used[0]]
+            gradients, state = torch.stack([_rows(weight.grad, weight) for weight in used]), self.state[used[0]]
             if not state:
                 state["momentum"] = torch.zeros_like(gradients)
             state["momentum"].lerp_(gradients, 1 - MOMENTUM)
             updates = orthogonalised(gradients.lerp_(state["momentum"], MOMENTUM), self.bf16)
-            weights, size = list(map(_rows, used)), 0.2 * max(updates.shape[1:]) ** 0.5
+            weights, size = list(map(_rows, used, used)), 0.2 * max(updates.shape[1:]) ** 0.5
             torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
             torch._foreach_add_(weights, updates.unbind(), alpha=-group["lr"] * size)

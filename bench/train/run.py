@@ -21,14 +21,18 @@ from bench.files import atomic
 from bench.infer.predictor import Predictor
 from bench.measure.accuracy import Scoring
 from bench.networks import build_detector, loader_workers
+from bench.own.layout import laid_out
 from bench.store.keys import digest
 from bench.store.records import Validation
+from bench.suite.models import Model
 from bench.suite.settings import Recipe
 from bench.train.batches import Batches, EpochSteps
-from bench.train.loop import BatchLoop
+from bench.train.loop import BatchLoop, seed_everything
 from bench.train.mining import MAX_KEPT, false_alarms
 from bench.train.optimiser import build_optimisers, warmup_steps
+from bench.train.start import start_from
 from bench.train.views import CropSampler, Spot
+from uavdet.backbones.library import TimmBackbone
 from uavdet.stock import network_of
 
 STOCK_HOOKS = ("runtime_info", "timer", "sampler_seed", "logger", "param_scheduler", "checkpoint")
@@ -38,7 +42,8 @@ MAX_CURVE_POINTS = 400  # keeps a record under 100 KB
 
 @dataclass(frozen=True, kw_only=True)
 class Training:
-    model: Mapping[str, Any]
+    model: Model
+    start: Path | None = None  # weights
     recipe: Recipe  # with its precision decided
     seed: int
     images: ImageCache
@@ -149,9 +154,10 @@ def train(training: Training) -> Trained:
     """Train, or go on from the last finished epoch, and write the weights that did best on validation."""
     recipe, device = training.recipe, training.device
     # Each model has its own random stream, so that the rows of a table are independent.
-    seed = int(digest([training.seed, training.model])[:15], 16)
-    torch.manual_seed(seed)
-    detector = build_detector(training.model)
+    seed = int(digest([training.seed, training.model.config])[:15], 16)
+    seed_everything(seed)
+    detector = build_detector(training.model, fetch=True)
+    started_share = start_from(detector, training.start) if training.start else None
     batches, workers = Batches(training.images, recipe, seed), loader_workers(device)
     loader = DataLoader(
         batches,
@@ -172,7 +178,7 @@ def train(training: Training) -> Trained:
         randomness={"seed": seed % 2**32},
         experiment_name=training.weights.parent.name,
     )
-    detector.to(device, memory_format=torch.channels_last)
+    laid_out(detector, device)
     optimisers = build_optimisers(detector, recipe)
     runner.optim_wrapper = OptimWrapperDict(**{name: OptimWrapper(each) for name, each in optimisers.items()})
     loop = runner.loop = BatchLoop(runner, loader, recipe=recipe, seed=seed, device=device, advance=training.advance)
@@ -180,7 +186,7 @@ def train(training: Training) -> Trained:
     runner.register_hook(end)
     runner.train()
 
-    meta = {"dataset_meta": {"classes": list(training.classes)}, "model": dict(training.model)}
+    meta = {"dataset_meta": {"classes": list(training.classes)}, "model": training.model.config}
     with atomic(training.weights) as draft:
         torch.save({"state_dict": end.best_weights, "meta": meta}, draft)
     results = {
@@ -192,6 +198,8 @@ def train(training: Training) -> Trained:
         "warmup_steps": warmup_steps(recipe, len(batches)),
         "ema_steps": loop.average.memory_steps,
         "memory_format": "channels-last",
+        "pretrained": next((each.origin for each in detector.modules() if isinstance(each, TimmBackbone)), None),
+        "started_share": started_share,
         "best_epoch": end.best.epoch,
         "losses": loop.losses[:: -(-len(loop.losses) // MAX_CURVE_POINTS)],
         "validations": end.validations[:: -(-len(end.validations) // MAX_CURVE_POINTS)],

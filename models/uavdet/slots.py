@@ -7,6 +7,7 @@ from typing import Any
 from uavdet.backbones.efficientvit import EfficientViT
 from uavdet.backbones.fasternet import FasterNet
 from uavdet.backbones.hgnet import HGNetV2
+from uavdet.backbones.library import TimmBackbone
 from uavdet.backbones.resnet import ResNet
 from uavdet.csce.fusion import CrossScaleContext, GatedFusion
 from uavdet.csce.loss import IoUAdaptiveLoss
@@ -35,6 +36,7 @@ PARTS: dict[str, dict[str, Any]] = {
         "hgnetv2": HGNetV2,
         "fasternet": FasterNet,
         "efficientvit": EfficientViT,
+        "timm": TimmBackbone,
     },
     "attention": {"aifi": GlobalAttention, "hilo": hilo, "hcm": hcm},
     "context": {"none": nothing, "csce": CrossScaleContext},
@@ -48,9 +50,11 @@ PARTS: dict[str, dict[str, Any]] = {
 
 
 def part(slot: str, config: PartConfig) -> Callable[..., Any]:
-    """The constructor for a part's name, or for `{"type": name, option: value, ...}` with its options bound."""
+    """The constructor for a part's name, or for `{"type": name or constructor, option: value}` with options bound."""
     options = {"type": config} if isinstance(config, str) else dict(config)
     name = options.pop("type")
+    if callable(name):
+        return functools.partial(name, **options)
     if name not in PARTS[slot]:
         raise ValueError(f"{slot}: unknown part {name!r}. Choose from {', '.join(PARTS[slot])}.")
     return functools.partial(PARTS[slot][name], **options)

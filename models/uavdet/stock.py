@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
-from mmcv.cnn import fuse_conv_bn
 from mmdet.models.detectors import BaseDetector, DetectionTransformer, SingleStageDetector
 from mmdet.structures import DetDataSample
 from mmengine.structures import InstanceData
@@ -14,6 +13,7 @@ from torch import Tensor
 from uavdet.boxes import Predictions, Targets, to_corners
 from uavdet.detectors import NetworkDetector
 from uavdet.layers.conv import Fusable
+from uavdet.layers.folding import fold_norms
 from uavdet.layers.tokens import full_precision, no_autocast
 from uavdet.network import Network
 
@@ -28,7 +28,10 @@ class StockNetwork(Network, Fusable):
 
     def features(self, images: Tensor) -> list[Tensor]:
         preprocessor = self.detector.data_preprocessor
-        maps = self.detector.extract_feat((255 * images - preprocessor.mean) / preprocessor.std)
+        # Its preprocessor is given BGR, so one that converts nothing hands BGR on.
+        pixels = 255 * (images if preprocessor._channel_conversion else images.flip(1))
+        normalised = (pixels - preprocessor.mean) / preprocessor.std if preprocessor._enable_normalize else pixels
+        maps = self.detector.extract_feat(normalised)
         return [full_precision(level) for level in maps]
 
     def _call(self, method: str, images: Tensor, truth: Sequence[InstanceData] = (), **options: Any) -> Any:
@@ -60,7 +63,8 @@ class StockNetwork(Network, Fusable):
         # A DETR fails if asked for more boxes than it has.
         most = detector.num_queries * head.num_classes if isinstance(detector, DetectionTransformer) else cap
         head.test_cfg.update(score_thr=floor, max_per_img=min(cap, most))
-        found = (sample.pred_instances for sample in self._call("predict", images, rescale=False))
+        found = [sample.pred_instances for sample in self._call("predict", images, rescale=False)]
+        found = [each[each.scores.topk(cap).indices] if len(each) > cap else each for each in found]  # YOLOX has no cap
         return Predictions.pad([(each.bboxes, each.scores, each.labels) for each in found], cap)
 
     def scores(self, images: Tensor, floor: float, cap: int) -> Tensor:
@@ -77,7 +81,8 @@ class StockNetwork(Network, Fusable):
 
     @torch.no_grad()
     def fuse(self) -> None:
-        fuse_conv_bn(self.detector.backbone)
+        for child in self.detector.children():
+            fold_norms(child)
 
     def parts(self) -> Mapping[str, Sequence[str]]:
         return {name: [f"detector.{name}"] for name, _ in self.detector.named_children()}

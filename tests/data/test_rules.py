@@ -14,7 +14,7 @@ from bench.data.images import decode, decode_frame
 from bench.data.irregularities import RULES
 from bench.data.read import read_dataset
 from bench.errors import InputError
-from bench.execute.imported import score_file
+from bench.execute.score_file import score_file
 from bench.suite.choices import Choices
 
 MANUAL = Path(__file__).parents[2] / "docs/datasets.md"

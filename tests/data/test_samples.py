@@ -14,7 +14,7 @@ from bench.audit.audit import audit_dataset
 from bench.data.images import decode_frame
 from bench.data.read import read_dataset
 from bench.errors import InputError
-from bench.execute.imported import score_file
+from bench.execute.score_file import score_file
 from bench.suite.choices import Choices
 
 pytestmark = needs_real_data

@@ -13,7 +13,8 @@ from mmengine.structures import InstanceData
 from support import network, random_targets
 from torch import nn
 
-from bench.suite.catalogue import catalogue, resolve_model
+from bench.suite.catalogue import catalogue
+from bench.suite.models import resolve_model
 from uavdet.boxes import to_corners
 
 STOCK = [name for name, model in catalogue().models.items() if model.stock]

@@ -10,7 +10,7 @@ from bench.execute.machine import Machine, find_machine
 from bench.execute.pool import Pool
 from bench.execute.progress import shown
 from bench.execute.worker import Message, Task
-from bench.suite.catalogue import resolve_model
+from bench.suite.models import resolve_model
 
 
 def test_places_have_their_own_physical_cores_and_share_out_the_gpus():

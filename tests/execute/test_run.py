@@ -1,6 +1,5 @@
 """`bench run` from end to end, on a suite that trains in seconds."""
 
-import csv
 import getpass
 import json
 import shutil
@@ -9,11 +8,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import LABELS, bench, write, write_dataset
+from support import LABELS, bench, csv_rows, write, write_dataset
 
 import bench as api
 from bench.store.keys import digest
-from bench.suite.catalogue import resolve_model, with_classes
+from bench.suite.models import resolve_model, with_classes
 
 SUITE = """
 data: scenes
@@ -35,7 +34,7 @@ def plan(folder, *options):
 
 
 def table(folder, name="mine/comparison"):
-    return list(csv.DictReader((folder / "reports" / f"{name}.csv").read_text().splitlines()))
+    return csv_rows(folder / "reports" / f"{name}.csv")
 
 
 def records(folder, stage="*"):
@@ -154,10 +153,12 @@ def test_results_of_release_0_1_open_whole_and_its_models_keep_their_keys(tmp_pa
     stored = Path(__file__).parent / "release-0.1"
     shutil.copytree(stored / "results", tmp_path / "results")
     bench("report", "--suite", "mine", cwd=tmp_path)
-    before = list(csv.DictReader((stored / "comparison.csv").read_text().splitlines()))
+    before = csv_rows(stored / "comparison.csv")
     assert [{name: row[name] for name in before[0]} for row in table(tmp_path)] == before
     (record,) = records(tmp_path, "train").values()
-    assert digest(json.loads(record)["settings"]["model"]) == digest(with_classes(resolve_model("efpnet-nano"), 1))
+    assert digest(json.loads(record)["settings"]["model"]) == digest(
+        with_classes(resolve_model("efpnet-nano"), 1).config
+    )
 
 
 def test_python_gives_the_same_table(copy):

@@ -8,7 +8,7 @@ from PIL import Image
 from support import bench, write
 
 from bench.data.read import read_dataset
-from bench.execute.imported import score_file
+from bench.execute.score_file import score_file
 
 SIZE = (400, 300)
 

@@ -2,8 +2,8 @@ import pytest
 from support import write
 
 from bench.errors import InputError
-from bench.suite.catalogue import resolve_model
 from bench.suite.expand import load_suite, parse_overrides
+from bench.suite.models import resolve_model
 
 ABLATION = "ablation: {base: rtdetr-nano, factors: {%s}}"
 
@@ -60,6 +60,17 @@ def test_a_rows_recipe_comes_between_the_suites_and_the_commands(tmp_path):
     assert {method.protocol.max_detections for method in methods} == {50}
 
 
+def test_input_size_and_recipe_are_factors(tmp_path):
+    factors = "big: {input_size: 256}, paper: {recipe: csce-paper}, flat: {recipe: {flip: 0}}"
+    suite = load_suite(write(tmp_path / "s.yaml", f"data: x\nrecipe: crops\n{ABLATION % factors}"))
+    found = {
+        row.factors: (row.method.protocol.input_size, row.method.recipe.tiled, row.method.recipe.flip)
+        for row in suite.tables[0].rows
+    }
+    assert found[()] == (128, True, 0.5) and found["big", "flat"] == (256, True, 0)
+    assert found["paper",] == (640, False, 0.5) and found["big", "paper", "flat"] == (256, False, 0)
+
+
 def test_spelling_out_a_default_gives_the_same_model():
     assert resolve_model("efpnet", {"neck": {"type": "psft", "topk": 8}}) == resolve_model("efpnet")
 
@@ -93,8 +104,8 @@ def test_overrides_apply_in_order_and_inference_settings_leave_the_recipe_alone(
         ("models: [efpnet]\nrecipe: {epoch: 3}", "recipe: unknown field 'epoch'"),
         ("models: [efpnet]\nrecipe: {input_size: 100}", "input_size: .*multiple of 32"),
         ("models: [efpnet]\nrecipe: {empty_share: 0.5}", "empty_share has no effect where tiled is false"),
-        ("models: [{base: dino, backbone: resnet18}]", "dino has no slot 'backbone'. Its slots: none"),
-        ("models: [{base: yolov8n, attention: hcm}]", "no slot 'attention'. Its slots: upsample"),
+        ("models: [{base: ssd, backbone: resnet18}]", "ssd has no slot 'backbone'. Its slots: none"),
+        ("models: [{base: yolov8n, attention: hcm}]", "no slot 'attention'. Its slots: backbone, upsample"),
         ("models: [dino]\nrecipe: crops", "dino needs an input of at least 224 px, not 128"),
         ("models: [{base: efpnet, recipie: crops}]", "Did you mean 'recipe'"),
         ("models: [{base: efpnet, recipe: {epoch: 1}}]", r"models\[0\]: recipe: unknown field 'epoch'"),
@@ -107,6 +118,11 @@ def test_overrides_apply_in_order_and_inference_settings_leave_the_recipe_alone(
         ("models: [efpnet", "is not valid YAML"),
         ("tables: {../up: {models: [efpnet]}}", "should match pattern"),
         (ABLATION % "A: {attention: hcm}, B: {attention: hilo}", "factors.B: sets attention, and so does A"),
+        (ABLATION % "A: {input_size: 64}, B: {recipe: {input_size: 96}}", "sets input_size, and so does A"),
+        (ABLATION % "A: {base: efpnet}", "base cannot be a factor"),
+        ("models: [{base: efpnet, upsample: mine.py}]", "needs the name of its class"),
+        ("models: [{base: efpnet, upsample: none.py:Up}]", "there is no such file"),
+        ("models: [{name: x, predictions: [a, b], val_predictions: c}]", "a file for each of the 2"),
         (ABLATION % "A: {attention: aifi}", "factors.A: changes nothing"),
     ],
 )

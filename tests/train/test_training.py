@@ -10,7 +10,8 @@ from torch import nn
 from bench.data.cache import ImageCache
 from bench.data.read import read_dataset
 from bench.networks import build_detector
-from bench.suite.catalogue import NUMERICS_VERSIONS, catalogue, resolve_model, with_classes
+from bench.suite.catalogue import catalogue
+from bench.suite.models import NUMERICS_VERSIONS, resolve_model, with_classes
 from bench.suite.rows import named_recipe
 from bench.train.muon import Muon
 from bench.train.optimiser import WeightAverage, learning_rate
@@ -68,12 +69,12 @@ def test_the_stored_loss_curve(model, recipe, version, tmp_path):
             "learning_rate": 1e-7,
         }
     setup = training(scenes, tmp_path, recipe, model=model, **changes)
-    assert NUMERICS_VERSIONS[setup.model["type"]] == version
+    assert NUMERICS_VERSIONS[setup.model.config["type"]] == version
     assert train(setup).results["losses"] == pytest.approx(CURVES[model, recipe, version], rel=5e-4)
 
 
 def test_every_family_has_a_stored_loss_curve():
-    assert {resolve_model(model)["type"] for model, _, _ in CURVES} == set(NUMERICS_VERSIONS)
+    assert {resolve_model(model).config["type"] for model, _, _ in CURVES} == set(NUMERICS_VERSIONS)
 
 
 def test_an_interrupted_run_ends_as_an_uninterrupted_one_and_another_seed_does_not(scenes, tmp_path):

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from uavdet.layers.attention import attend
 from uavdet.layers.conv import ConvNorm
-from uavdet.layers.tokens import merge_heads, space_to_depth, split_heads, to_map, to_tokens
+from uavdet.layers.tokens import merge_heads, pick, space_to_depth, split_heads, to_map, to_tokens
 from uavdet.rtdetr.encoder import NeckShape
 
 QUERIES_PER_CHUNK = 1024
@@ -51,10 +51,8 @@ class SparseAttention(nn.Module):
         key, value = (split_heads(part, self.heads) for part in coarse_pairs.chunk(2, dim=-1))
         mixed = attend(query, key, value)
         if self.topk:
-            chosen = children(most_attended(query, key, self.topk), columns)[..., None]
-            fine_key, fine_value = (
-                split_heads(part, self.heads).take_along_dim(chosen, dim=2) for part in fine_pairs.chunk(2, dim=-1)
-            )
+            chosen = children(most_attended(query, key, self.topk), columns)
+            fine_key, fine_value = (pick(split_heads(part, self.heads), chosen) for part in fine_pairs.chunk(2, dim=-1))
             detail = attend(query, fine_key, fine_value)
             if self.gate is None:
                 mixed = mixed + detail

@@ -54,6 +54,11 @@ def merge_heads(tokens: Tensor) -> Tensor:
     return tokens.transpose(1, 2).flatten(2)
 
 
+def pick(tokens: Tensor, chosen: Tensor) -> Tensor:
+    """(..., N, C) and (..., K) indices -> (..., K, C). Unlike `take_along_dim`, it exports for any batch size."""
+    return tokens.gather(-2, chosen[..., None].expand(*chosen.shape, tokens.shape[-1]))
+
+
 def mlp(*widths: int, activation: type[nn.Module] = nn.ReLU) -> nn.Sequential:
     """Linear layers through `widths`, with an activation between each two."""
     layers = [layer for pair in itertools.pairwise(widths) for layer in (nn.Linear(*pair), activation())]

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from uavdet.boxes import logit
 from uavdet.layers.attention import SelfAttention
 from uavdet.layers.conv import unfused_conv_norm
-from uavdet.layers.tokens import full_precision, mlp, no_autocast, to_tokens
+from uavdet.layers.tokens import full_precision, mlp, no_autocast, pick, to_tokens
 from uavdet.rtdetr.deformable import DeformableAttention
 from uavdet.rtdetr.denoising import Denoising
 
@@ -106,7 +106,7 @@ class Decoder(nn.Module):
         features = full_precision(self.proposal(memory * valid))
         logits = self.proposal_head.logits(features)
         chosen = logits.amax(-1).topk(min(self.queries, memory.shape[1]), dim=1).indices
-        features, logits = (x.take_along_dim(chosen[..., None], dim=1) for x in (features, logits))
+        features, logits = pick(features, chosen), pick(logits, chosen)
         return features, logits, self.proposal_head.correction(features) + anchor_logits[chosen]
 
     def forward(self, maps: Sequence[Tensor], denoising: Denoising | None = None) -> tuple[Outputs, Outputs]:

@@ -7,6 +7,7 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
+from uavdet.backbones.library import DeepestMaps
 from uavdet.boxes import Targets
 from uavdet.layers.conv import ConvNorm, chained
 from uavdet.layers.tokens import no_autocast
@@ -103,12 +104,14 @@ class YOLONetwork(DenseNetwork):
         repeats: Sequence[int],
         upsample: PartConfig,
         nested: bool = False,
+        backbone: PartConfig | None = None,
     ) -> None:
         super().__init__()
         block = functools.partial(_block, generation, repeats, nested)
-        self.backbone = backbone = Backbone(generation, widths, block)
+        body = DeepestMaps(part("backbone", backbone)(), 3) if backbone else Backbone(generation, widths, block)
+        self.backbone = body
         self.neck = PathAggregation(
-            backbone.channels, widths[2:], block, part("upsample", upsample), narrowing=generation == 5
+            body.channels, widths[2:], block, part("upsample", upsample), narrowing=generation == 5
         )
         self.head = AnchorFreeHead(widths[2:], num_classes, separable=generation == 11)
 

@@ -1,0 +1,53 @@
+"""A trained model, ready for images."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from bench.data.images import Pixels, read_image
+from bench.deploy.boxes import Boxes
+from bench.deploy.card import Trained
+from bench.errors import InputError
+from bench.infer.predictor import Predictor, cut_tiles
+from bench.infer.tiling import tile_count
+from uavdet.network import Network
+
+
+def load_network(trained: Trained) -> Network:
+    if trained.onnx:
+        from bench.infer.onnx import OnnxNetwork
+
+        return OnnxNetwork(trained.onnx)
+    from bench.networks import build_detector
+    from uavdet.stock import network_of
+
+    return network_of(build_detector(trained.model, trained.folder.weights))
+
+
+class Detector:
+    """Predicts as its run was scored. Call it with a file, or with (H, W, 3) RGB bytes."""
+
+    def __init__(self, trained: Trained, device: torch.device, threshold: float | None = None) -> None:
+        if threshold is not None and not 0 <= threshold <= 1:
+            raise InputError(f"--threshold: must be from 0 to 1, not {threshold}.")
+        self.card, self.classes = trained.card, trained.card.classes
+        self.threshold = trained.card.threshold if threshold is None else threshold
+        self._predictor = Predictor(load_network(trained), trained.card.protocol, device)
+
+    def __call__(self, image: str | Path | Pixels) -> Boxes:
+        if isinstance(image, str | Path):
+            image = read_image(Path(image).expanduser())
+        if not (isinstance(image, np.ndarray) and image.dtype == np.uint8 and image.shape[2:] == (3,) and image.size):
+            raise InputError("An image is a file's path, or a uint8 array of shape (height, width, 3) in RGB order.")
+        return self.detect([image])[0]
+
+    def batch_size(self, image: Pixels) -> int:
+        """How many images of this size fill one pass."""
+        return max(1, self._predictor.tiles_per_pass // tile_count(self.card.protocol, *image.shape[1::-1]))
+
+    def detect(self, images: Sequence[Pixels]) -> list[Boxes]:
+        tiles = [cut_tiles(image, self.card.protocol) for image in images]
+        found = self._predictor.detect(tiles, [(image.shape[1], image.shape[0]) for image in images])
+        return [Boxes(*(column[each.scores.double() >= self.threshold].numpy() for column in each)) for each in found]

@@ -1,0 +1,66 @@
+"""Writing an ONNX file only if it detects what PyTorch does."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from bench.data import scenes
+from bench.deploy.card import Trained
+from bench.deploy.detector import load_network
+from bench.errors import RunError
+from bench.files import atomic
+from bench.infer.onnx import OnnxNetwork, require_onnx, write_onnx
+from bench.networks import to_input
+from bench.own.loading import explained
+from bench.suite.settings import Protocol
+from uavdet.boxes import Predictions
+from uavdet.layers.conv import fused
+from uavdet.network import Network
+
+PIXELS, SCORE = 0.1, 1e-3  # the most that two runtimes may differ by
+# Rounding may swap two queries at the edge of a top-k, or two boxes in NMS. A wrong graph misses nearly all.
+MIN_MATCHED = 0.9
+MAX_CAUSE = 400
+COMPARED = 50  # of each image, the best
+
+
+def write_verified_onnx(trained: Trained, path: Path) -> str:
+    """Returns a sentence on how well the two agree."""
+    require_onnx("onnx", "onnxscript", "onnxruntime")
+    card, network = trained.card, load_network(Trained(trained.card, trained.folder))
+    with atomic(path) as draft:
+        try:
+            write_onnx(network, card.protocol, draft, {"card": card.model_dump_json(exclude={"model"})})
+        except RuntimeError as error:
+            cause = explained(error.__cause__ or error)[:MAX_CAUSE]
+            raise RunError(f"torch cannot export {card.run} to ONNX: {cause}") from None
+        matched = agreement(network, OnnxNetwork(draft), card.protocol)
+        sentence = (
+            f"On drawn scenes, {matched.sum()} of the {len(matched)} best boxes of PyTorch and onnxruntime are in "
+            f"both, within {PIXELS} px and {SCORE} of score."
+        )
+        if matched.sum() < MIN_MATCHED * len(matched):
+            raise RunError(f"{path}: is not written, since it is not the model. {sentence}")
+    return sentence
+
+
+@torch.inference_mode()
+def agreement(network: Network, other: Network, protocol: Protocol) -> np.ndarray:
+    """For each one's best boxes, whether the other has them. Batches are of sizes that the export was not."""
+    random, size, network, matched = np.random.default_rng(0), protocol.input_size, fused(network), []
+    for count in (1, 3):
+        frames = [scenes.frame(random, scenes.backdrop(random, 320, 320))[0].resize((size, size)) for _ in range(count)]
+        images = to_input(torch.from_numpy(np.array(frames)))
+        ours, theirs = (each.detect(images, protocol.score_floor, protocol.max_detections) for each in (network, other))
+        for index in range(count):
+            first, second = (Predictions(*(column[index] for column in each)) for each in (ours, theirs))
+            matched += [_matched(first, second), _matched(second, first)]
+    return torch.cat(matched).numpy()
+
+
+def _matched(ours: Predictions, theirs: Predictions) -> torch.Tensor:
+    best = ours.scores.argsort(descending=True)[: min(COMPARED, int((ours.scores > 0).sum()))]
+    boxes, scores, labels = (column[best, None] for column in ours)
+    near = ((boxes - theirs.boxes).abs().amax(-1) <= PIXELS) & ((scores - theirs.scores).abs() <= SCORE)
+    return (near & (labels == theirs.labels)).any(1)

@@ -1,0 +1,1 @@
+"""Users' own Python files: reading them, running them, and fitting their modules into slots."""

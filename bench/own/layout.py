@@ -1,0 +1,49 @@
+"""Memory layout: channels-last everywhere but in users' modules, whose `view` calls assume torch's usual one."""
+
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, nn
+from torch.utils._pytree import tree_map_only
+
+from bench.own.loading import is_own
+
+ModuleT = TypeVar("ModuleT", bound=nn.Module)
+
+
+def _plain_modules(module: nn.Module) -> Iterator[nn.Module]:
+    """The outermost ones of users' classes, but for those that set `channels_last = True`."""
+    if not is_own(type(module)):
+        for child in module.children():
+            yield from _plain_modules(child)
+    elif not getattr(module, "channels_last", False):
+        yield module
+
+
+def _channels_last(x: Tensor) -> Tensor:
+    return x.to(memory_format=torch.channels_last) if x.ndim == 4 else x
+
+
+def _before(module: nn.Module, inputs: Any) -> Any:
+    return tree_map_only(Tensor, Tensor.contiguous, inputs)
+
+
+def _after(module: nn.Module, inputs: Any, result: Any) -> Any:
+    return tree_map_only(Tensor, _channels_last, result)
+
+
+def convert_at_borders(model: nn.Module) -> None:
+    for module in _plain_modules(model):
+        module.register_forward_pre_hook(_before)
+        module.register_forward_hook(_after)
+
+
+def laid_out(model: ModuleT, device: torch.device) -> ModuleT:
+    """Move `model` to `device`, in place, with its weights in the layout of the maps that they meet."""
+    model.to(device)
+    plain = {tensor for module in _plain_modules(model) for tensor in (*module.parameters(), *module.buffers())}
+    for tensor in (*model.parameters(), *model.buffers()):
+        if tensor not in plain:
+            tensor.data = _channels_last(tensor.data)
+    return model

@@ -8,10 +8,13 @@ from bench.errors import InputError, RunError
 if TYPE_CHECKING:
     from bench.api import audit_data, compare, cost, load_results, plan, run, score, speed
     from bench.deploy.commands import export, load_detector, predict
+    from bench.execute.status import status
+    from bench.slurm.options import Slurm
 
 __all__ = [
     "InputError",
     "RunError",
+    "Slurm",
     "audit_data",
     "compare",
     "cost",
@@ -23,7 +26,10 @@ __all__ = [
     "run",
     "score",
     "speed",
+    "status",
 ]
+_HOMES = {"Slurm": "slurm.options", "status": "execute.status"}
+_HOMES |= dict.fromkeys(("export", "load_detector", "predict"), "deploy.commands")
 
 if not TYPE_CHECKING:  # or a type checker would take any misspelt name for one of these
 
@@ -31,5 +37,4 @@ if not TYPE_CHECKING:  # or a type checker would take any misspelt name for one 
         # Lazily, so that `bench --help` imports nothing heavy.
         if name not in __all__:
             raise AttributeError(f"module 'bench' has no attribute '{name}'")
-        home = "bench.deploy.commands" if name in ("export", "load_detector", "predict") else "bench.api"
-        return getattr(importlib.import_module(home), name)
+        return getattr(importlib.import_module(f"bench.{_HOMES.get(name, 'api')}"), name)

@@ -1,8 +1,9 @@
 """The Python interface."""
 
+import functools
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -10,8 +11,8 @@ from bench.audit.audit import audit_dataset
 from bench.audit.page import write_page
 from bench.audit.summary import Summary, summarise
 from bench.errors import RunError
+from bench.execute.command import Executor
 from bench.execute.estimate import Outlook, outlook
-from bench.execute.launch import launch
 from bench.execute.machine import find_machine
 from bench.execute.plan import make_plan
 from bench.execute.progress import console
@@ -20,6 +21,7 @@ from bench.execute.single import Written, cost_of, speed_of
 from bench.report.explain import comparison, stored_tables
 from bench.report.measured import flat_rows
 from bench.report.write import write_report
+from bench.slurm.options import Slurm
 from bench.store.records import Cost, Latency, Store
 from bench.suite.choices import choices_from
 from bench.suite.expand import load_suite
@@ -37,6 +39,8 @@ def run(
     only: str | Collection[str] = (),
     device: str = "auto",
     jobs: int | None = None,
+    executor: Literal["local", "slurm"] = "local",
+    slurm: Slurm | None = None,
     smoke: bool = False,
     quiet: bool = False,
 ) -> pd.DataFrame:
@@ -45,11 +49,11 @@ def run(
     `data` is a folder or, for a suite with several datasets, a folder for each name.
     Raises InputError for bad input, and RunError, after writing the report, if a stage failed.
     """
-    output = console(quiet)
-    planned = make_plan(
-        load_suite(suite, overrides, seeds, read),
-        Store.at(out),
-        find_machine(device),
+    loaded, store, output = load_suite(suite, overrides, seeds, read), Store.at(out), console(quiet)
+    plan_on = functools.partial(
+        make_plan,
+        loaded,
+        store,
         data=_folders(data),
         tables=tables,
         only=only,
@@ -57,7 +61,7 @@ def run(
         smoke=smoke,
         announce=output.print,
     )
-    failures = launch(planned, output)
+    planned, failures = Executor.choose(executor, slurm, device, store, output).carry_out(plan_on)
     write_report(planned.store, planned.lock.suite)
     if failures:
         raise RunError("\n".join(map(str, failures)))

@@ -107,6 +107,25 @@ def atomic(path: Path, durable: bool = True) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def discard_drafts(folder: Path, name: str = "*") -> None:
+    """What `atomic` left when its process was killed. The caller holds the lock on those files."""
+    for draft in folder.glob(f".{'[0-9a-f]' * 32}.{name}"):
+        draft.unlink(missing_ok=True)
+
+
+def is_held(lock: Path) -> bool:
+    """The system lets go of a lock when its process ends, however it ends."""
+    from filelock import FileLock
+
+    if not lock.exists():
+        return False
+    try:
+        with FileLock(lock, blocking=False):
+            return False
+    except TimeoutError:
+        return True
+
+
 def check_outside(dataset: Path, folder: Path, option: str = "--out") -> None:
     """Call this before writing to `folder` anything that is made from `dataset`."""
     if folder.resolve().is_relative_to(dataset.resolve()):
@@ -116,6 +135,6 @@ def check_outside(dataset: Path, folder: Path, option: str = "--out") -> None:
         )
 
 
-def write_text(path: Path, text: str) -> None:
-    with atomic(path) as draft:
+def write_text(path: Path, text: str, durable: bool = True) -> None:
+    with atomic(path, durable) as draft:
         draft.write_text(text, encoding="utf-8", newline="")

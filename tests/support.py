@@ -75,6 +75,20 @@ def bench(*arguments, cwd=None, status=0):
     return done
 
 
+def started(*arguments, cwd, **options):
+    """The command in the background, with its messages in a pipe."""
+    command = [sys.executable, "-m", "bench", *map(str, arguments)]
+    return subprocess.Popen(command, cwd=cwd, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, **options)
+
+
+def train_records(folder):
+    return {path.stem: json.loads(path.read_text()) for path in folder.glob("results/train/[!.]*.json")}
+
+
+def weights_of(folder):
+    return {key: record["weights_sha256"] for key, record in train_records(folder).items()}
+
+
 def csv_rows(path):
     return list(csv.DictReader(path.read_text().splitlines()))
 

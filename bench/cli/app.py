@@ -1,6 +1,7 @@
 """The `bench` command. Each subcommand imports what it needs, so that help is instant."""
 
 import io
+import signal
 import sys
 
 import typer
@@ -17,6 +18,7 @@ app = typer.Typer(
 )
 for command in (
     suites.run,
+    suites.status,
     suites.report,
     suites.compare,
     suites.explain,
@@ -36,6 +38,7 @@ app.command("list")(models.list_)
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every console can show a tick, or a model's name
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it stops as Ctrl-C does
     try:
         app(prog_name="bench")
     except (InputError, RunError, OSError) as error:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from bench.deploy.export import Exported
     from bench.deploy.footage import Predicted
     from bench.execute.estimate import Outlook
+    from bench.execute.status import SuiteStatus
     from bench.report.formats import Sheet
     from bench.report.write import Report
     from bench.store.records import Cost, Hardware, Latency
@@ -170,6 +171,23 @@ def plan(outlook: "Outlook", as_json: bool) -> None:
     if outlook.seconds:
         print(f"Estimated time: {duration(outlook.seconds)}, {outlook.slots} at a time on {outlook.hardware}.")
         print(f"Estimated disk: {outlook.disk_bytes / 1e9:.1f} GB.")
+
+
+def status(suites: "Sequence[SuiteStatus]", as_json: bool) -> None:
+    from bench.execute.progress import duration
+
+    if as_json:
+        return print_json({"suites": list(map(dataclasses.asdict, suites))})
+    for suite in suites:
+        counts = ", ".join(f"{count} {name}" for name, count in suite.counts.items() if count)
+        print(f"{suite.suite}: {counts or 'no runs'}")
+        rows = []
+        for run in (run for run in suite.runs if run.status not in ("done", "waiting")):
+            left, log = run.seconds_left and f"{duration(run.seconds_left)} left", run.status == "failed" and run.log
+            notes = filter(None, [run.job and f"job {run.job}", run.detail, left, log and f"see {log}"])
+            rows.append((run.name, run.status, "; ".join(map(str, notes))))
+        if rows:
+            print_grid(rows, "lll", indent="  ")
 
 
 def predicted(done: "Predicted", as_json: bool) -> None:

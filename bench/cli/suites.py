@@ -1,5 +1,6 @@
 """The commands that work on a suite."""
 
+import functools
 from pathlib import Path
 from typing import Annotated
 
@@ -25,23 +26,34 @@ def run(
     jobs: Jobs = None,
     plan: Annotated[bool, Option("--plan", help="List the work, its time and its disk, and stop.")] = False,
     smoke: Annotated[bool, Option("--smoke", help="Two steps of every model, through to the tables.")] = False,
+    executor: Annotated[str, Option(help="local or slurm.")] = "local",
+    partition: Annotated[str | None, Option(help="For Slurm. By default the cluster's.")] = None,
+    time: Annotated[str | None, Option(help="For Slurm: a job's limit, after which it is requeued. 4:00:00.")] = None,
+    gpus: Annotated[str | None, Option(help="For Slurm: 0, 1 or a type, as in a100:1. 1 if there are any.")] = None,
+    cpus: Annotated[int | None, Option(help="For Slurm: a job's cores. 1, or 8 with a GPU.")] = None,
+    slurm: Annotated[
+        list[str] | None, Option(metavar="OPTION=VALUE", help="Another option of sbatch, such as account=lab.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Do everything that a suite is missing, then write its report."""
     from bench.cli import show
+    from bench.execute.command import Executor
     from bench.execute.estimate import outlook
-    from bench.execute.launch import launch
-    from bench.execute.machine import find_machine
     from bench.execute.plan import make_plan
     from bench.execute.progress import console
+    from bench.slurm.options import Slurm, parse_extra
     from bench.store.records import Store
     from bench.suite.choices import parse_choices
     from bench.suite.expand import load_suite, parse_overrides
 
-    planned = make_plan(
-        load_suite(suite, parse_overrides(set_ or ()), seeds, parse_choices(read or ())),
-        Store.at(out),
-        find_machine(device),
+    loaded, store = load_suite(suite, parse_overrides(set_ or ()), seeds, parse_choices(read or ())), Store.at(out)
+    options = Slurm(partition=partition, time=time, gpus=gpus, cpus=cpus, extra=parse_extra(slurm or ()))
+    chosen = Executor.choose(executor, options, device, store, console())
+    plan_on = functools.partial(
+        make_plan,
+        loaded,
+        store,
         data=data or (),
         tables=table or (),
         only=only or (),
@@ -50,12 +62,28 @@ def run(
         announce=show.aside,
     )
     if plan:
-        show.plan(outlook(planned), json)
-        return
-    failures = launch(planned, console())
+        return show.plan(outlook(plan_on(chosen.machine)), json)
+    try:
+        planned, failures = chosen.carry_out(plan_on)
+    except KeyboardInterrupt:
+        again = "The jobs go on, and the same command follows them" if chosen.cluster else "The same command resumes"
+        show.aside(f"Stopped. {again}.")
+        raise
     report(planned.lock.suite, out, json)
     if failures:
         raise RunError("\n".join([*map(str, failures), "The same command retries what failed."]))
+
+
+def status(
+    suite: Annotated[str | None, Option(metavar="NAME|FILE", help="By default every suite that has run.")] = None,
+    out: Out = Path(),
+    json: Json = False,
+) -> None:
+    """Show which runs are done, running, queued, failed or stopped."""
+    from bench.cli import show
+    from bench.execute.status import status
+
+    show.status(status(suite, out=out), json)
 
 
 def report(suite: SuiteName, out: Out = Path(), json: Json = False) -> None:

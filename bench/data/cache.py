@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from bench.data.dataset import Split
 from bench.data.images import Pixels, decode_frame, stretch
 from bench.errors import InputError, each
-from bench.files import atomic
+from bench.files import atomic, discard_drafts
 from bench.threads import thread_count
 
 READS_HELD = 32
@@ -71,6 +71,7 @@ class ImageCache:
         with FileLock(self.path.with_suffix(".lock")):
             if not self.missing_bytes:
                 return
+            discard_drafts(self.folder, self.path.name)
             if self.missing_bytes > shutil.disk_usage(self.folder).free:
                 raise InputError(
                     f"{self.folder}: the image cache needs {self.missing_bytes / 1e9:.1f} GB, more than is free. "

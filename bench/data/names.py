@@ -33,6 +33,11 @@ def printable(name: str) -> str:
     return name.encode(errors="replace").decode()
 
 
+def slug(text: str) -> str:
+    """Text as part of a folder's name."""
+    return "-".join(re.findall(r"\w+", text))[:60]
+
+
 def split_in(name: str) -> str | None:
     """The one split that a folded name such as `visdrone2019-det-test-dev` or `instances_val2017` speaks of."""
     words = ["train" if word == "trainval" else word for word in re.findall("[a-z]+", name)]

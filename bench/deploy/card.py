@@ -1,11 +1,11 @@
 """`model.json`: all that using a trained model takes, but for its weights."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from bench.data.images import FILL
+from bench.data.names import slug
 from bench.errors import InputError
 from bench.files import read_json
 from bench.infer import tiling
@@ -39,6 +39,10 @@ class Card(Document):
     usage: dict[str, str]
     model: dict[str, Any]
 
+    @property
+    def folder_name(self) -> str:
+        return f"{slug(self.run)}-{digest([self.key, self.protocol.model_dump()])[:6]}"
+
 
 @dataclass(frozen=True)
 class Trained:
@@ -54,12 +58,6 @@ class Trained:
     def truth(self, split: str) -> Path:
         assert self.found is not None
         return _truth(self.found, split)
-
-
-def slug(card: Card) -> str:
-    """A folder's name for a run."""
-    words = "-".join(re.findall(r"\w+", card.run))[:60]
-    return f"{words}-{digest([card.key, card.protocol.model_dump()])[:6]}"
 
 
 def open_trained(run: str | Path, out: str | Path = ".", seed: int | None = None) -> Trained:

@@ -4,12 +4,13 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bench.deploy.card import Trained, open_trained, slug
+from bench.deploy.card import Trained, open_trained
 from bench.deploy.export import Exported, export_run
 from bench.deploy.footage import Predicted, plan_footage, predict_footage
 from bench.execute.machine import find_machine
 from bench.execute.plan import split_names
 from bench.execute.progress import console, counter
+from bench.imports import uncollected
 from bench.store.records import Store
 
 if TYPE_CHECKING:
@@ -60,14 +61,17 @@ def export(
 ) -> Exported:
     """Do what `bench export` does. `formats` are of weights, coco and onnx; by default all that the model has."""
     trained = open_trained(run, out, seed)
-    folder = Store.at(out).root / "exports" / slug(trained.card) if to is None else Path(to).expanduser().absolute()
+    folder = (
+        Store.at(out).root / "exports" / trained.card.folder_name if to is None else Path(to).expanduser().absolute()
+    )
     return export_run(trained, folder, split_names(formats))
 
 
 def _detector(trained: Trained, device: str, threshold: float | None) -> "Detector":
-    import torch
+    with uncollected():
+        import torch
 
-    from bench.deploy.detector import Detector
+        from bench.deploy.detector import Detector
 
     on_gpu = find_machine(device).device == "cuda" and not trained.onnx
     return Detector(trained, torch.device(device.replace("auto", "cuda") if on_gpu else "cpu"), threshold)

@@ -13,7 +13,7 @@ from PIL import Image
 from bench.data.images import Pixels, read_image
 from bench.data.names import IMAGE_SUFFIXES, VIDEO_SUFFIXES, printable
 from bench.deploy.boxes import Boxes, drawn
-from bench.deploy.card import Card, slug
+from bench.deploy.card import Card
 from bench.errors import InputError, gathering, refuse_all
 from bench.files import UNPUBLISHED, atomic, check_outside, read_bytes, write_text
 from bench.store.keys import digest
@@ -53,7 +53,7 @@ def plan_footage(source: Path, card: Card, out: Path, to: Path | None) -> Job:
     if not source.exists():
         raise InputError(f"{source}: there is no such file or folder.")
     own = f"{source.resolve().stem}-{digest(str(source.resolve()))[:4]}"  # many folders are called `images`
-    folder = to.expanduser().absolute() if to else out / "predictions" / slug(card) / own
+    folder = to.expanduser().absolute() if to else out / "predictions" / card.folder_name / own
     if folder.exists() and not folder.is_dir():
         raise InputError(f"--to: {folder} is not a folder.")
     if (folder / RESULTS).is_file() and not read_bytes(folder / RESULTS, "JSON").startswith(OUR_STARTS):

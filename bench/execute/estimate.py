@@ -56,11 +56,15 @@ def work(run: Run, stages: Collection[Stage]) -> float:
 
 def outlook(plan: Plan) -> Outlook:
     todo = [(run, plan.todo(run)) for run in plan.runs]
-    pending = [run for run, stages in todo if stages]
-    slots = plan.slots(pending)
+    pending, slots = plan.pending, plan.slots
     hardware = plan.machine.places(slots)[0].hardware
+    rates: dict[tuple[str, str | None, str | None], float] = {}
+
+    def rate(run: Run) -> float:
+        return rates.get(run.row.identity) or rates.setdefault(run.row.identity, _rate(plan, run, hardware))
+
     runs = [
-        RunOutlook(run.name, stages, _status(plan, run, stages), work(run, stages) / _rate(plan, run, hardware))
+        RunOutlook(run.name, stages, _status(plan, run, stages), work(run, stages) / rate(run) if stages else 0)
         for run, stages in todo
     ]
     unscored = {run.score.key for run in plan.to_import()}
@@ -72,9 +76,12 @@ def outlook(plan: Plan) -> Outlook:
     disk = sum(cache.missing_bytes for cache in caches.values())
     for run in pending:
         predicted = len(run.dataset.split("val")) + len(run.dataset.split("test"))
-        disk += int(run.rough.weights_mb * 1e6) + predicted * run.protocol.max_detections * BYTES_PER_DETECTION
-    # While it trains, a run also has a checkpoint of five times its weights, and briefly two.
-    disk += int(10e6 * slots * max((run.rough.weights_mb for run in pending), default=0))
+        disk += (
+            int(run.rough.weights_mb * 1e6) * ("train" in plan.todo(run))
+            + predicted * run.protocol.max_detections * BYTES_PER_DETECTION
+        )
+    # While it trains, a run also has two checkpoints of five times its weights, and briefly a third.
+    disk += int(15e6 * sum(sorted(run.rough.weights_mb for run, stages in todo if "train" in stages)[-slots:]))
     return Outlook(
         runs=runs,
         costs=len(plan.to_count()),

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from zipfile import is_zipfile
 
 from bench.data.cache import ImageCache
 from bench.data.dataset import Dataset
 from bench.data.detections import Detections
+from bench.data.names import slug
 from bench.execute.start import Start
 from bench.infer.tiling import MERGE_VERSION
 from bench.measure.accuracy import Scoring
@@ -98,7 +100,11 @@ class Run:
     @property
     def log(self) -> Path:
         # Outside a smoke test's own folder, which does not outlive it.
-        return self.store.work / "logs" / f"{self.train.key}.log"
+        return self.store.log(self.train.key)
+
+    @property
+    def board(self) -> Path:
+        return self.work / "tensorboard" / f"{slug(self.name)}-{self.train.key[:6]}"
 
     def predictions(self, split: str) -> Path:
         return self.folder.predictions(self.infer.key, split)
@@ -110,9 +116,10 @@ class Run:
     def missing(self) -> list[Stage]:
         """The stages with no record, and those whose large outputs are gone though a later stage needs them."""
         score = not self.store.has(self.score)
-        predicted = all(self.predictions(split).exists() for split in PREDICTED_SPLITS)
-        infer = not self.store.has(self.infer) or (score and not predicted)
-        train = not self.store.has(self.train) or (infer and not self.weights.exists())
+        # Both kinds of file are archives, and one that is cut short is none.
+        predicted = not score or all(is_zipfile(self.predictions(split)) for split in PREDICTED_SPLITS)
+        infer = not (self.store.has(self.infer) and predicted)
+        train = not self.store.has(self.train) or (infer and not is_zipfile(self.weights))
         stages: dict[Stage, bool] = {"train": train, "infer": infer, "score": score}
         return [stage for stage, needed in stages.items() if needed]
 

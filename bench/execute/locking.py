@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
+from bench.data.dataset import Dataset
 from bench.errors import InputError
 from bench.execute.jobs import Count, Run, Timing
 from bench.execute.machine import Machine
@@ -74,24 +75,28 @@ class RowWork:
 
     @cached_property
     def runs(self) -> list[Run]:
+        seeds = range(1 if self.occasion.smoke else self.occasion.suite.seeds)
+        return [self._run(seed, self.source.dataset) for seed in seeds if self.source.dataset]
+
+    def _run(self, seed: int, dataset: Dataset) -> Run:
+        """With `precision: auto`, a run that another machine has finished in the other precision stands."""
         store, smoke, recipe = self.occasion.store, self.occasion.smoke, self.row.method.recipe
-        if recipe.precision == "auto":
-            recipe = recipe.model_copy(update={"precision": "bf16" if self.occasion.machine.has_bf16 else "fp32"})
-        return [
+        precisions = ["bf16", "fp32"][:: 1 if self.occasion.machine.has_bf16 else -1]
+        runs = [
             Run(
                 row=self.row,
                 model=self.model,
                 start=self.occasion.start(self.row.weights) if self.row.weights else None,
-                recipe=recipe.model_copy(update=SMOKE_RECIPE if smoke else {}),
+                recipe=recipe.model_copy(update={"precision": precision, **(SMOKE_RECIPE if smoke else {})}),
                 seed=seed,
-                dataset=self.source.dataset,
+                dataset=dataset,
                 store=store,
                 work=store.work / f"smoke-{smoke}" if smoke else store.work,
                 smoke=smoke,
             )
-            for seed in range(1 if smoke else self.occasion.suite.seeds)
-            if self.source.dataset
+            for precision in (precisions if recipe.precision == "auto" else [recipe.precision])
         ]
+        return next((run for run in runs if "train" not in run.missing()), runs[0])
 
     @cached_property
     def timing(self) -> Timing:

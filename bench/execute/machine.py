@@ -33,9 +33,12 @@ class Machine:
     has_bf16: bool
     cores: tuple[tuple[int, ...], ...]  # the logical CPUs of each physical core that we may use
     gpus: tuple[str, ...] = ()
+    is_allocation: bool = False  # it stands for what a cluster gives each job
 
     def places(self, count: int) -> list[Place]:
         """`count` places with equal shares of the cores. They share cores only if there are too few."""
+        if self.is_allocation and count > 1:
+            return [self.whole] * count
         share = max(1, len(self.cores) // count)
         threads = min(share, MAX_THREADS_PER_GPU) if self.gpus else share
         hardware = Hardware(device=self.device, name=self.name, threads=threads)
@@ -54,13 +57,19 @@ class Machine:
 
     def capacity(self, memory_gb: float) -> int:
         """How many runs of this size go side by side: one a GPU, or one a core as far as memory allows."""
+        if self.is_allocation:
+            return sys.maxsize
         return len(self.gpus) or max(1, min(len(self.cores), int(psutil.virtual_memory().available / 1e9 / memory_gb)))
+
+
+def check_device(device: str) -> None:
+    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
+        raise InputError(f"--device: '{device}' is not a device. Choose from: auto, cpu, cuda, cuda:N.")
 
 
 def find_machine(device: str = "auto") -> Machine:
     """`device` is auto, cpu, cuda (every visible GPU) or cuda:N."""
-    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
-        raise InputError(f"--device: '{device}' is not a device. Choose from: auto, cpu, cuda, cuda:N.")
+    check_device(device)
     if device.startswith("cuda") or (device == "auto" and _may_have_gpu()):
         import torch
 

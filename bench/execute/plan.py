@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar, get_args
 
 from bench.errors import InputError, suggest
+from bench.execute.division import Division
 from bench.execute.importing import ImportedRun, ImportedWork
 from bench.execute.jobs import Count, Pictures, Rehearsal, Run, Timing
 from bench.execute.locking import Occasion, RowWork
@@ -88,10 +89,27 @@ class Plan:
             job for job in self.pictures if PICTURES in self.stages and not job.folder.exists() and job.can_be_drawn
         ]
 
-    def slots(self, runs: Sequence[Run]) -> int:
-        """How many of `runs` go side by side."""
-        memory_gb = max((1.5 + run.rough.memory_gb * run.recipe.batch_megapixels for run in runs), default=1)
-        return 1 if self.lock.smoke else max(1, min(len(runs), self.jobs or self.machine.capacity(memory_gb)))
+    @cached_property
+    def pending(self) -> list[Run]:
+        return [run for run in self.runs if self.todo(run)]
+
+    @property
+    def memory_gb(self) -> float:
+        """Roughly, of the largest run on a CPU."""
+        return max((1.5 + run.rough.memory_gb * run.recipe.batch_megapixels for run in self.pending), default=1)
+
+    @cached_property
+    def slots(self) -> int:
+        """How many runs go side by side."""
+        if self.lock.smoke:
+            return 1
+        usual = max(1, min(len(self.pending), self.jobs or self.machine.capacity(self.memory_gb)))
+        return self.division.slots_before() or usual
+
+    @property
+    def division(self) -> Division:
+        keys = [run.train.key for run in self.pending]
+        return Division(self.store.work / "launches" / f"{self.lock.suite}.json", self.machine, self.jobs, keys)
 
 
 def make_plan(

@@ -4,42 +4,62 @@ import contextlib
 import os
 import pickle
 import queue
+import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Sequence
-from types import TracebackType
+import time
+from collections.abc import Callable, Iterator, Sequence
 from typing import Self
 
+from bench.errors import one_line
 from bench.execute.machine import Place
-from bench.execute.worker import Message, Task
+from bench.execute.tasks import ENDINGS, Message, Task
+from bench.files import is_held
+from bench.store.state import RunState
 
 # glibc otherwise hands every large tensor back to the kernel, and a step pays for its page faults again.
 ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**31 - 1), "MALLOC_TRIM_THRESHOLD_": str(2**32)}
 THREAD_SETTINGS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
+BUSY_SECONDS = 0.5
+MAX_CAUSE = 300
+
+Within = Callable[[], contextlib.AbstractContextManager[object]]
 
 
 class _Worker:
     """One place's process, started when it is first needed and again after a failure."""
 
     def __init__(self, place: Place) -> None:
-        self.place = place
+        self.place, self.code = place, ""
         self.process: subprocess.Popen[bytes] | None = None
 
-    def perform(self, task: Task) -> Iterator[Message]:
-        """The task's messages. The last one says how it ended."""
-        yield Message("started")
+    def perform(self, task: Task, within: Within) -> Iterator[Message]:
+        """The task's messages. The last one says how it ended, or that its folder is busy."""
+        if self.code not in ("", task.code):
+            self.stop()
         try:
-            process = self.process or self._start()
-            self._send(task)
-            assert process.stdout is not None
-            while (message := pickle.load(process.stdout)).kind in ("resumed", "progress", "line"):
-                yield message
-        except (EOFError, OSError, pickle.UnpicklingError):
-            message = Message("failed", "its worker was killed, most often for lack of memory")
-        if message.kind != "done":
+            with within():
+                process, self.code = self.process or self._start(), task.code
+                self._send(pickle.dumps(task))
+                assert process.stdout is not None
+                while (message := pickle.load(process.stdout)).kind not in (*ENDINGS, "busy"):
+                    yield message
+        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            message = Message("failed", self._how_it_died())
+        except OSError as error:
+            message = Message("failed", one_line(error))
+        if message.kind not in ("done", "busy"):
             self.stop()  # after a CUDA error, nothing more works in that process
         yield message
+
+    def _how_it_died(self) -> str:
+        process = self.process
+        status = process.wait() if process else 0
+        if status >= 0:
+            return f"its worker ended with status {status}"
+        name = signal.Signals(-status).name
+        return f"its worker was killed by {name}" + ", most often for lack of memory" * (name == "SIGKILL")
 
     def _start(self) -> subprocess.Popen[bytes]:
         own = dict.fromkeys(THREAD_SETTINGS, str(self.place.hardware.threads))
@@ -75,30 +95,53 @@ class Pool:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+    def __exit__(self, *error: object) -> None:
         self._closed = True
         for worker in self._workers:
             worker.stop()
 
-    def run(self, tasks: Sequence[Task]) -> Iterator[tuple[int, Message]]:
-        """Start the tasks in order, and yield each message with its task's index."""
+    def run(self, tasks: Sequence[Task], within: Within = contextlib.nullcontext) -> Iterator[tuple[int, Message]]:
+        """Start the tasks in order, each `within` a context, and yield each message with its task's index.
+
+        One whose folder another process holds goes to the back.
+        """
         waiting: queue.SimpleQueue[int] = queue.SimpleQueue()
-        messages: queue.SimpleQueue[tuple[int, Message] | None] = queue.SimpleQueue()
+        messages: queue.SimpleQueue[tuple[int, Message] | BaseException | None] = queue.SimpleQueue()
         for index in range(len(tasks)):
             waiting.put(index)
 
         def drive(worker: _Worker) -> None:
             try:
                 while not self._closed:
-                    index = waiting.get_nowait()
-                    for message in worker.perform(tasks[index]):
-                        messages.put((index, message))
+                    task = tasks[index := waiting.get_nowait()]
+                    is_busy = task.folder and is_held(task.folder.lock)
+                    for message in [Message("busy")] if is_busy else worker.perform(task, within):
+                        if not self._closed:
+                            messages.put((index, as_failure(task, message)))
+                    if message.kind == "busy":
+                        waiting.put(index)
+                        time.sleep(BUSY_SECONDS)
             except queue.Empty:
-                pass
-            finally:
                 messages.put(None)
+            except BaseException as error:
+                messages.put(error)
+            if self._closed:
+                worker.stop()  # it may have started as the pool was left
 
         for worker in self._workers:
             threading.Thread(target=drive, args=(worker,), daemon=True).start()
         for _ in self._workers:
-            yield from iter(messages.get, None)
+            for item in iter(messages.get, None):
+                if isinstance(item, BaseException):
+                    raise item
+                yield item
+
+
+def as_failure(task: Task, message: Message) -> Message:
+    """Whatever ends a run early is its own failure. That is kept in its folder, with the step that it had reached."""
+    if task.folder is None or message.kind not in ("failed", "refused"):
+        return message
+    state = RunState.of(task.folder)
+    cause = message.value[:MAX_CAUSE].rstrip(".") + f". It stopped {state.place}" * bool(state.place)
+    state.model_copy(update={"failure": cause}).save(task.folder)
+    return Message("failed", cause)

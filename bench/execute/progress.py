@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn
 
-from bench.execute.worker import Message, Task
+from bench.execute.tasks import ENDINGS, Message, Task
 
 
 def duration(seconds: float) -> str:
@@ -42,11 +42,17 @@ def shown(
     with Progress(*columns, console=output, disable=not output.is_terminal, refresh_per_second=2) as bars:
         whole = bars.add_task(title, total=sum(sizes), note="")
         running: dict[int, TaskID] = {}
+        awaited: set[int] = set()
         for index, message in messages:
-            task, ended = tasks[index], message.kind in ("done", "failed", "refused")
-            if message.kind == "started":
+            task, ended = tasks[index], message.kind in ENDINGS
+            if message.kind == "busy":
+                if index not in awaited:
+                    output.print(f"{task.title}: another run has its folder, so it waits")
+                awaited.add(index)
+                continue
+            if index not in running:
                 running[index] = bars.add_task(f"  {task.title}", total=task.work, note="")
-            elif message.kind == "resumed":
+            if message.kind == "resumed":
                 sizes[index] -= message.value
             elif message.kind == "failed":
                 sizes[index] = done[index]

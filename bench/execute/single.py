@@ -11,7 +11,7 @@ from bench.errors import InputError, RunError, at
 from bench.execute.jobs import Count, Rehearsal, Timing
 from bench.execute.machine import Machine, find_machine
 from bench.execute.pool import Pool
-from bench.execute.worker import Function, Task
+from bench.execute.tasks import Function, Task
 from bench.store.records import Cost, Latency
 from bench.suite.models import Model, resolve_model, with_classes
 from bench.suite.settings import Protocol

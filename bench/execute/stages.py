@@ -5,14 +5,14 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 import torch
-from filelock import FileLock
 
 from bench.data.detections import Detections
 from bench.errors import RunError
 from bench.execute.estimate import TILE_WORK, work
 from bench.execute.jobs import PREDICTED_SPLITS, Count, Pictures, Rehearsal, Run, Timing
 from bench.execute.start import file_sha256
-from bench.execute.worker import Context
+from bench.execute.tasks import Context
+from bench.files import discard_drafts
 from bench.infer.predictor import Predictor
 from bench.measure.cost import USUAL_TRIAL, measure_cost
 from bench.measure.latency import measure_latency
@@ -23,23 +23,31 @@ from bench.own.survey import survey_slots
 from bench.own.trial import try_out
 from bench.store.records import Cost, Latency
 from bench.suite.models import Model
-from bench.train.run import Training, train, weights_sha256
+from bench.train.checkpoints import Checkpoints
+from bench.train.run import train, weights_sha256
+from bench.train.setup import Training
 from uavdet.stock import network_of
 
 
 def carry_out(context: Context, run: Run, stages: Collection[str]) -> None:
     """Do those of `stages` that are still missing. Each writes its record last, so a record means finished work."""
-    run.folder.path.mkdir(parents=True, exist_ok=True)
-    with FileLock(run.folder.path / ".lock"):
-        todo = set(run.missing()) & set(stages)
-        validation = _train(context, run) if "train" in todo else None
-        if "infer" in todo:
-            _infer(context, run, validation if run.protocol == run.recipe.protocol else None)
-        if "score" in todo:
-            _score(context, run)
+    discard_drafts(run.folder.path)
+    missing = run.missing()
+    todo = set(missing) & set(stages)
+    validation = _train(context, run) if "train" in todo else None
+    if "train" in todo or "train" not in missing:
+        Checkpoints(run.folder.path).discard()
+    if "infer" in todo:
+        context.begin("infer")
+        _infer(context, run, validation if run.protocol == run.recipe.protocol else None)
+    if "score" in todo:
+        context.begin("score")
+        _score(context, run)
 
 
 def _train(context: Context, run: Run) -> Detections | None:
+    steps = run.recipe.steps(len(run.dataset.split("train")))
+    context.begin("train", steps, run.recipe.epochs)
     if run.start and file_sha256(run.start.path) != run.start.sha256:
         raise RunError(f"{run.start.path}: has changed since this command began")
     training = Training(
@@ -52,17 +60,18 @@ def _train(context: Context, run: Run) -> Detections | None:
         classes=run.dataset.classes,
         device=torch.device(context.hardware.device),
         weights=run.weights,
-        advance=context.advance,
+        board=run.board,
+        hardware=context.hardware.name,
+        advance=lambda images: context.advance(images, steps=1),
         advance_tiles=lambda tiles: context.advance(tiles * TILE_WORK),
-        resumed=lambda share: context.resume(share * work(run, ["train"])),
+        resumed=lambda share: context.resume(share * work(run, ["train"]), round(share * steps)),
         announce=context.announce,
     )
     trained = train(training)
     run.folder.write_code(run.model.code)
     if not run.start or run.start.seen is not None:
         run.folder.write_seen([*run.dataset.split("train").image_digests, *((run.start and run.start.seen) or ())])
-    run.store.add(run.train, context.hardware, **trained.results)
-    training.checkpoint.unlink()
+    run.store.add(run.train, context.hardware.model_copy(update={"threads": trained.threads}), **trained.results)
     return trained.detections
 
 

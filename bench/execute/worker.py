@@ -1,90 +1,98 @@
 """A worker process: tasks arrive pickled on standard input, and messages go back on standard output."""
 
+import contextlib
+import errno
+import faulthandler
 import os
 import pickle
+import queue
+import signal
 import sys
-import time
+import threading
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import BinaryIO
+
+import psutil
+from filelock import FileLock
 
 from bench.errors import InputError, one_line
+from bench.execute.tasks import Context, Message, Task
+from bench.imports import uncollected
 from bench.store.records import Hardware
 
-REPORT_SECONDS = 0.5
-
-Function = Literal["carry_out", "rehearse", "survey", "count", "clock", "depict"]
-
-
-@dataclass(frozen=True)
-class Task:
-    """A call of a function in `bench.execute.stages`, by name so that the launcher need not import torch."""
-
-    title: str
-    function: Function
-    arguments: tuple[Any, ...]
-    log: Path
-    work: float = 1
-
-
-class Message(NamedTuple):
-    kind: Literal["started", "resumed", "progress", "line", "done", "failed", "refused"]
-    value: Any = None
-
-
-class Context:
-    """What a task knows of its worker."""
-
-    def __init__(self, hardware: Hardware, send: Callable[[Message], None]) -> None:
-        self.hardware, self._send = hardware, send
-        self._done, self._reported = 0.0, time.monotonic()
-
-    def advance(self, work: float) -> None:
-        self._done += work
-        if time.monotonic() - self._reported > REPORT_SECONDS:
-            self._send(Message("progress", self._done))
-            self._reported = time.monotonic()
-
-    def resume(self, work: float) -> None:
-        """This much of the task was done by an earlier attempt."""
-        self._send(Message("resumed", work))
-
-    def announce(self, line: str) -> None:
-        self._send(Message("line", line))
+LESS_MEMORY = "Lower batch_size or --jobs; nothing is lowered for you"
 
 
 def serve() -> None:
-    """Run tasks until the launcher closes the pipe. If the launcher dies, the next message ends this process."""
-    channel = os.fdopen(os.dup(1), "wb")
+    """Run tasks until the launcher closes the pipe, or dies."""
+    channel, arrivals = os.fdopen(os.dup(1), "wb"), os.fdopen(os.dup(0), "rb")
 
     def send(message: Message) -> None:
         try:
             pickle.dump(message, channel)
             channel.flush()
         except BrokenPipeError:
-            raise SystemExit(1) from None
+            _end()
 
-    hardware, cpus = pickle.load(sys.stdin.buffer)
+    # These reach a whole process group, and are the launcher's to act on. Slurm warns a job with the last two.
+    for name in ("SIGINT", *(("SIGUSR2", "SIGTERM") if "SUBMITIT_EXECUTOR" in os.environ else ())):
+        signal.signal(signal.Signals[name], signal.SIG_IGN)
+    faulthandler.enable()
+    hardware, cpus = pickle.load(arrivals)
     if sys.platform == "linux":
         os.sched_setaffinity(0, cpus)
+    tasks: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(arrivals, tasks), daemon=True).start()
     while True:
-        try:
-            task: Task = pickle.load(sys.stdin.buffer)
-        except EOFError:
-            return
-        task.log.parent.mkdir(parents=True, exist_ok=True)
-        with task.log.open("a") as log:
-            os.dup2(log.fileno(), 1)
-            os.dup2(log.fileno(), 2)
-        try:
-            from bench.execute import stages
+        send(_perform(pickle.loads(tasks.get()), hardware, send))
 
-            send(Message("done", getattr(stages, task.function)(Context(hardware, send), *task.arguments)))
-        except InputError as error:
+
+def _listen(arrivals: BinaryIO, tasks: queue.SimpleQueue[bytes]) -> None:
+    """The pipe closes when the launcher ends in any way, and this hears it in the middle of any task."""
+    try:
+        while True:
+            tasks.put(pickle.load(arrivals))
+    finally:
+        _end()
+
+
+def _end() -> None:
+    with contextlib.suppress(psutil.Error):
+        for child in psutil.Process().children(recursive=True):
+            child.kill()
+    os._exit(1)
+
+
+def _perform(task: Task, hardware: Hardware, send: Callable[[Message], None]) -> Message:
+    try:
+        with contextlib.ExitStack() as held:
+            if task.folder:
+                task.folder.path.mkdir(parents=True, exist_ok=True)
+                try:
+                    held.enter_context(FileLock(task.folder.lock, blocking=False))
+                except TimeoutError:
+                    return Message("busy")
+            send(Message("started"))
+            task.log.parent.mkdir(parents=True, exist_ok=True)
+            with task.log.open("a") as log:
+                os.dup2(log.fileno(), 1)
+                os.dup2(log.fileno(), 2)
+            context = held.enter_context(Context(hardware, send, task.folder))
+            with uncollected():
+                from bench.execute import stages
+
+            return Message("done", getattr(stages, task.function)(context, *task.arguments))
+    except (Exception, SystemExit) as error:
+        with contextlib.suppress(OSError):  # the disk may be full
             traceback.print_exc()
-            send(Message("refused", str(error)))
-        except Exception as error:
-            traceback.print_exc()
-            send(Message("failed", one_line(error)))
+        return Message("refused", str(error)) if isinstance(error, InputError) else Message("failed", _cause(error))
+
+
+def _cause(error: BaseException) -> str:
+    text = one_line(error)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "the disk is full. Make room"
+    if isinstance(error, MemoryError) or "out of memory" in text or "can't allocate memory" in text:
+        return f"out of memory. {LESS_MEMORY}"
+    return text

@@ -96,15 +96,13 @@ class Gate:
         ]
 
     def _stored(self) -> list[Observed]:
-        return observe_stored(
-            self.store, self.suite.name, self.machine, lambda m: self._plan(self.store, m, "cost").lock
-        )
+        return observe_stored(self.store, self._plan(self.store, "cost").lock)
 
-    def _plan(self, store: Store, machine: Machine, only: Collection[str]) -> Plan:
+    def _plan(self, store: Store, only: Collection[str]) -> Plan:
         return make_plan(
             self.suite,
             store,
-            machine,
+            self.machine,
             data=self.data,
             tables=self.tables,
             only=only,
@@ -116,7 +114,7 @@ class Gate:
         """In a folder of its own, since a stored record says nothing of today's code. Only its logs are kept."""
         store = Store(self.store.work / f"check-{uuid.uuid4().hex}")
         try:
-            plan = self._plan(store, self.machine, [stage for kind in self.stages for stage in KINDS[kind]])
+            plan = self._plan(store, [stage for kind in self.stages for stage in KINDS[kind]])
             if launch(plan, self.output, drafts=False):
                 logs = self.store.work / "check" / self.suite.name
                 shutil.copytree(store.work / "logs", logs, dirs_exist_ok=True)

@@ -1,39 +1,24 @@
 """The stored records of a suite, where they are of the suite and its data as they are now."""
 
-import contextlib
-from collections.abc import Callable, Iterable
-from dataclasses import replace
-
-from bench.errors import InputError
-from bench.execute.machine import Machine
 from bench.gate.observe import Observed, observe
 from bench.store.keys import Stage
 from bench.store.lock import Lock, LockedRow, find_lock
-from bench.store.records import Store, TrainRecord
+from bench.store.records import Store
 
 STALE = "stale: the suite or its data changed since it ran"
 
 
-def observe_stored(store: Store, suite: str, machine: Machine, lock_on: Callable[[Machine], Lock]) -> list[Observed]:
-    """`lock_on` gives the keys that the suite has today."""
-    last = find_lock(store, suite)
+def observe_stored(store: Store, lock: Lock) -> list[Observed]:
+    """`lock` has the keys that the suite has today."""
+    last = find_lock(store, lock.suite)
     before = {(t.name, row.full_name): row for t in (last.tables if last and not last.smoke else ()) for row in t.rows}
-    lock, stale = lock_on(_as_it_ran(machine, store, before.values())), {}
+    stale = {}
     for table in lock.tables:
         for index, row in enumerate(table.rows):
             if old := before.get((table.name, row.full_name)):
                 table.rows[index] = _with_earlier_facts(row, old)
                 stale[table.name, row.full_name] = dict.fromkeys(_stale_stages(store, old, table.rows[index]), STALE)
     return observe(store, lock, stale)
-
-
-def _as_it_ran(machine: Machine, store: Store, rows: Iterable[LockedRow]) -> Machine:
-    """The records may come from a machine that chose another precision."""
-    for run in (run for row in rows for run in row.runs):
-        with contextlib.suppress(InputError):
-            if record := store.get(TrainRecord, run.train):
-                return replace(machine, has_bf16=record.settings["precision"] == "bf16")
-    return machine
 
 
 def _with_earlier_facts(row: LockedRow, old: LockedRow) -> LockedRow:

@@ -104,6 +104,7 @@ def run_facts(run: ResultRun) -> dict[str, Any]:
         "best_epoch": train and train.best_epoch,
         "train_seconds": train and train.seconds,
         "hardware": train and str(train.hardware),
+        "bit_exact": train and train.bit_exact,
         "weights_sha256": run.infer and run.infer.weights_sha256,
         "records": {stage: f"results/{stage}/{key}.json" for stage, key in keys.items() if key},
     }

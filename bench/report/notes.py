@@ -53,6 +53,8 @@ def _of_accuracy(table: ResultTable) -> Iterator[str]:
     for about in (starting_point, imported):
         yield from by_row(table, about, named=True)
     yield from by_row(table, lambda row: row.setting.own_recipe and f"own recipe, {_recipe(row)}.", named=True)
+    if len({record.settings["precision"] for row in trained for record in row.trainings}) > 1:
+        yield from by_row(table, _precision)
     yield from by_row(table, _transfer)
     yield from by_row(table, preparation)
     if not table.smoke:
@@ -122,6 +124,11 @@ def scenes(row: ResultRow) -> str | None:
 
 def failures(row: ResultRow) -> str:
     return " ".join(f"Seed {run.keys.seed} failed: {run.failure.rstrip('.')}." for run in row.runs if run.failure)
+
+
+def _precision(row: ResultRow) -> str | None:
+    used = sorted({record.settings["precision"] for record in row.trainings})
+    return f"Trained in {' and '.join(used)}." if used else None
 
 
 def _recipe(row: ResultRow) -> str:

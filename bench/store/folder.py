@@ -31,6 +31,15 @@ class RunFolder:
     def seen(self) -> Path:
         return self.path / "seen.bin"
 
+    @property
+    def lock(self) -> Path:
+        """Held by the process that works on it."""
+        return self.path / ".lock"
+
+    @property
+    def state(self) -> Path:
+        return self.path / "state.json"
+
     def predictions(self, infer_key: str, split: str) -> Path:
         return self.path / f"{infer_key}-{split}.npz"
 

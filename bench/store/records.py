@@ -174,6 +174,9 @@ class Store:
     def run(self, train_key: str) -> RunFolder:
         return RunFolder(self.work / "runs" / train_key)
 
+    def log(self, name: str) -> Path:
+        return self.work / "logs" / f"{name}.log"
+
     def truth(self, labels: str, images: str) -> Path:
         """A split's labels as COCO JSON, by its two digests."""
         return self.work / "truth" / f"{digest([labels, images])}.json"

@@ -47,6 +47,11 @@ class BatchLoop(EpochBasedTrainLoop):
         self.losses: list[float] = []  # the mean of each finished epoch
         self.step_seconds = 0.0
         self._loss_sum = torch.zeros((), device=device)
+        self._finite_steps = torch.zeros((), dtype=torch.long, device=device)  # of this epoch, before any that was not
+
+    @property
+    def rate(self) -> float:
+        return self.optimisers[0].param_groups[0]["lr"]
 
     def run_epoch(self) -> None:
         self.runner.call_hook("before_train_epoch")
@@ -56,10 +61,14 @@ class BatchLoop(EpochBasedTrainLoop):
         # After the loader has drawn its own seed, which it does only once if its workers persist.
         seed_everything(int(np.random.default_rng([self.seed, 2, self._epoch]).integers(2**63)))
         self._loss_sum.zero_()
+        self._finite_steps.zero_()
         start = time.perf_counter()
         for index, batch in steps:
             self.run_iter(index, batch)
         loss = self._finite(self._loss_sum) / len(self.dataloader)
+        # No checkpoint may hold what the epoch's last step has broken.
+        if not torch.stack([weight.isfinite().all() for weight in self.weights]).all():
+            raise FloatingPointError(f"the weights are not finite after step {self._iter}; try a lower learning_rate")
         self.step_seconds += time.perf_counter() - start
         self.losses.append(loss)
         self.runner.call_hook("after_train_epoch")
@@ -67,7 +76,8 @@ class BatchLoop(EpochBasedTrainLoop):
 
     def _finite(self, loss: torch.Tensor) -> float:
         if not math.isfinite(value := loss.item()):
-            raise FloatingPointError(f"the loss is not finite in epoch {self._epoch + 1}; try a lower learning_rate")
+            step = self._epoch * len(self.dataloader) + int(self._finite_steps) + 1
+            raise FloatingPointError(f"the loss is not finite at step {step}; try a lower learning_rate")
         return value
 
     def run_iter(self, idx: int, data_batch: Batch) -> None:
@@ -87,6 +97,7 @@ class BatchLoop(EpochBasedTrainLoop):
             optimiser.zero_grad()
         self.average.update(self._iter + 1)
         self._loss_sum += loss.detach()
+        self._finite_steps += self._loss_sum.isfinite()
         self.runner.call_hook("after_train_iter", batch_idx=idx, data_batch=data_batch, outputs=None)
         self._iter += 1
         self.advance(self.recipe.batch_size)

@@ -9,7 +9,7 @@ from bench.execute.jobs import Count
 from bench.execute.machine import Machine, find_machine
 from bench.execute.pool import Pool
 from bench.execute.progress import shown
-from bench.execute.worker import Message, Task
+from bench.execute.tasks import Message, Task
 from bench.suite.models import resolve_model
 
 

@@ -5,12 +5,14 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from support import LABELS, bench, csv_rows, write, write_dataset
 
 import bench as api
+from bench.execute.machine import find_machine
 from bench.store.keys import digest
 from bench.suite.models import resolve_model, with_classes
 
@@ -159,6 +161,24 @@ def test_results_of_release_0_1_open_whole_and_its_models_keep_their_keys(tmp_pa
     assert digest(json.loads(record)["settings"]["model"]) == digest(
         with_classes(resolve_model("efpnet-nano"), 1).config
     )
+
+
+def test_results_of_a_machine_with_another_precision_merge_by_copying(copy, finished, monkeypatch):
+    here = find_machine("cpu")
+    monkeypatch.setattr("bench.execute.command.find_machine", lambda _: replace(here, has_bf16=not here.has_bf16))
+    write(copy / "mine.yaml", SUITE + "tables: {more: {models: [csce-detr-nano]}}")
+    api.run(copy / "mine.yaml", out=copy / "other", tables="more", only="train,infer,score,cost", quiet=True)
+    shutil.copytree(copy / "other/results", copy / "results", dirs_exist_ok=True)
+    assert plan(copy) == [([], "reused")] * 3 and "epoch" not in run(copy, "--only", "score").stderr
+    assert table(copy) == table(finished) and table(copy, "mine/more") == table(copy / "other", "mine/more")
+
+
+def test_cut_weights_are_trained_again_when_they_are_needed(copy):
+    for path in copy.glob("work_dirs/runs/*/weights.pt"):
+        path.write_bytes(path.read_bytes()[:1000])
+    assert plan(copy) == [([], "reused")] * 2
+    write(copy / "mine.yaml", SUITE + "inference: {score_floor: 0.002}")
+    assert plan(copy) == [(["train", "infer", "score"], "stale: its weights are gone")] * 2
 
 
 def test_python_gives_the_same_table(copy):

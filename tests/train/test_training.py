@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -15,7 +16,8 @@ from bench.suite.models import NUMERICS_VERSIONS, resolve_model, with_classes
 from bench.suite.rows import named_recipe
 from bench.train.muon import Muon
 from bench.train.optimiser import WeightAverage, learning_rate
-from bench.train.run import Training, train, weights_sha256
+from bench.train.run import train, weights_sha256
+from bench.train.setup import Training
 
 SHORT = {"input_size": 64, "epochs": 3, "steps_per_epoch": 2, "batch_size": 4, "validate_every": 1, "precision": "fp32"}
 # The loss of each epoch, by model, recipe and numerics version. If a change moves it, raise that version with it.
@@ -93,11 +95,33 @@ def test_an_interrupted_run_ends_as_an_uninterrupted_one_and_another_seed_does_n
     assert train(training(scenes, tmp_path / "other", seed=1)).results["weights_sha256"] != whole["weights_sha256"]
 
 
+@pytest.mark.parametrize(("damage", "epoch"), [("cut", 1), ("flipped", 1), ("threads", 2)])
+def test_a_damaged_checkpoint_falls_back_and_a_resume_says_when_it_is_not_exact(damage, epoch, scenes, tmp_path):
+    def interrupt(line):
+        if line.startswith("epoch 2"):
+            raise KeyboardInterrupt
+
+    setup, lines = training(scenes, tmp_path / "broken", model="rtdetr-nano", announce=interrupt), []
+    with pytest.raises(KeyboardInterrupt):
+        train(setup)
+    content, last = bytearray(setup.checkpoints.last.read_bytes()), setup.checkpoints.last
+    if damage == "threads":
+        state = torch.load(last)
+        state["conditions"]["threads"] += 1
+        torch.save(state, last)
+    else:
+        content[len(content) // 2 : len(content) // 2 + 4096] = bytes(range(256)) * 16
+        last.write_bytes(content[: len(content) // 2] if damage == "cut" else content)
+    resumed = train(replace(setup, announce=lines.append)).results
+    assert f"resumes after epoch {epoch}" in lines and resumed["bit_exact"] == (damage != "threads")
+    assert resumed["weights_sha256"] == train(training(scenes, tmp_path, model="rtdetr-nano")).results["weights_sha256"]
+
+
 def test_the_saved_weights_are_those_of_the_best_validation(scenes, tmp_path, monkeypatch):
     scores, averages = iter([10, 30, 20]), []
-    monkeypatch.setattr("bench.train.run.Scoring", lambda *_: SimpleNamespace(ap=next(scores), ap50=50))
+    monkeypatch.setattr("bench.train.epoch_end.Scoring", lambda *_: SimpleNamespace(ap=next(scores), ap50=50))
     setup = training(
-        scenes, tmp_path, announce=lambda _: averages.append(torch.load(setup.checkpoint)["loop"]["average"])
+        scenes, tmp_path, announce=lambda _: averages.append(torch.load(setup.checkpoints.last)["loop"]["average"])
     )
     results = train(setup).results
     saved = weights_sha256(build_detector(setup.model, setup.weights).state_dict())

@@ -1,0 +1,1 @@
+"""Sending runs to a Slurm cluster, through submitit."""

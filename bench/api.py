@@ -20,7 +20,6 @@ from bench.execute.score_file import open_for_scoring, score_file
 from bench.execute.single import Written, cost_of, speed_of
 from bench.report.explain import comparison, stored_tables
 from bench.report.measured import flat_rows
-from bench.report.write import write_report
 from bench.slurm.options import Slurm
 from bench.store.records import Cost, Latency, Store
 from bench.suite.choices import choices_from
@@ -61,11 +60,10 @@ def run(
         smoke=smoke,
         announce=output.print,
     )
-    planned, failures = Executor.choose(executor, slurm, device, store, output).carry_out(plan_on)
-    write_report(planned.store, planned.lock.suite)
+    report, failures = Executor.choose(executor, slurm, device, store, output).carry_out(plan_on)
     if failures:
         raise RunError("\n".join(map(str, failures)))
-    return load_results(planned.lock.suite, out=out)
+    return load_results(report.folder.name, out=out)
 
 
 def plan(

@@ -2,6 +2,7 @@
 
 import contextlib
 import difflib
+import errno
 import reprlib
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -26,6 +27,10 @@ class LimitError(InputError):
 
 class RunError(Exception):
     """A stage failed. Everything else ran, and the tables show the gap."""
+
+
+def is_full_disk(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def one_line(error: BaseException) -> str:

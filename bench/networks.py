@@ -30,7 +30,7 @@ def build_detector(model: Model, weights: Path | None = None, *, fetch: bool = F
     """The registered MMDetection model, initialised or with `weights`. Only `fetch` loads a pretrained backbone."""
     with DefaultScope.overwrite_default_scope("mmdet"):
         detector = MODELS.build(ConfigDict(_buildable(model, fetch)))
-    convert_at_borders(detector)
+    convert_at_borders(detector, is_tested=model.is_named)
     if weights is None:
         logging.disable(logging.INFO)  # mmengine would log three lines for every tensor
         try:

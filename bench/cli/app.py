@@ -7,7 +7,7 @@ import sys
 import typer
 
 from bench.cli import datasets, models, suites, trained
-from bench.errors import InputError, RunError
+from bench.errors import InputError, RunError, is_full_disk
 
 app = typer.Typer(
     help="Train, score, count and time small-drone detectors one way, and write the tables of a paper.",
@@ -42,5 +42,6 @@ def main() -> None:
     try:
         app(prog_name="bench")
     except (InputError, RunError, OSError) as error:
-        print(error, file=sys.stderr)
+        full = "The disk is full. Make room, and the same command goes on from what is saved."
+        print(full if is_full_disk(error) else error, file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -64,12 +64,12 @@ def run(
     if plan:
         return show.plan(outlook(plan_on(chosen.machine)), json)
     try:
-        planned, failures = chosen.carry_out(plan_on)
+        written, failures = chosen.carry_out(plan_on)
     except KeyboardInterrupt:
         again = "The jobs go on, and the same command follows them" if chosen.cluster else "The same command resumes"
         show.aside(f"Stopped. {again}.")
         raise
-    report(planned.lock.suite, out, json)
+    show.report(written, json)
     if failures:
         raise RunError("\n".join([*map(str, failures), "The same command retries what failed."]))
 

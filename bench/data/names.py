@@ -35,7 +35,7 @@ def printable(name: str) -> str:
 
 def slug(text: str) -> str:
     """Text as part of a folder's name."""
-    return "-".join(re.findall(r"\w+", text))[:60]
+    return "-".join(re.findall(r"\w+", text, re.ASCII))[:60]
 
 
 def split_in(name: str) -> str | None:

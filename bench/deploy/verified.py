@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from bench.data import scenes
 from bench.deploy.card import Trained
@@ -17,6 +18,7 @@ from bench.suite.settings import Protocol
 from uavdet.boxes import Predictions
 from uavdet.layers.conv import fused
 from uavdet.network import Network
+from uavdet.yolo.dense import DenseNetwork
 
 PIXELS, SCORE = 0.1, 1e-3  # the most that two runtimes may differ by
 # Rounding may swap two queries at the edge of a top-k, or two boxes in NMS. A wrong graph misses nearly all.
@@ -37,8 +39,8 @@ def write_verified_onnx(trained: Trained, path: Path) -> str:
             raise RunError(f"torch cannot export {card.run} to ONNX: {cause}") from None
         matched = agreement(network, OnnxNetwork(draft), card.protocol)
         sentence = (
-            f"On drawn scenes, {matched.sum()} of the {len(matched)} best boxes of PyTorch and onnxruntime are in "
-            f"both, within {PIXELS} px and {SCORE} of score."
+            f"On drawn scenes, {matched.sum()} of the {len(matched)} best boxes under onnxruntime are "
+            f"PyTorch's, within {PIXELS} px and {SCORE} of score."
         )
         if matched.sum() < MIN_MATCHED * len(matched):
             raise RunError(f"{path}: is not written, since it is not the model. {sentence}")
@@ -47,20 +49,32 @@ def write_verified_onnx(trained: Trained, path: Path) -> str:
 
 @torch.inference_mode()
 def agreement(network: Network, other: Network, protocol: Protocol) -> np.ndarray:
-    """For each one's best boxes, whether the other has them. Batches are of sizes that the export was not."""
+    """For each of the best boxes of `other`, whether `network` has it; all false for an image whose best is lacking.
+
+    Among equal scores NMS may keep any, so a dense model's boxes are looked for among all that it had before it.
+    Batches are of sizes that the export was not.
+    """
     random, size, network, matched = np.random.default_rng(0), protocol.input_size, fused(network), []
     for count in (1, 3):
         frames = [scenes.frame(random, scenes.backdrop(random, 320, 320))[0].resize((size, size)) for _ in range(count)]
         images = to_input(torch.from_numpy(np.array(frames)))
-        ours, theirs = (each.detect(images, protocol.score_floor, protocol.max_detections) for each in (network, other))
+        theirs, raw = other.detect(images, protocol.score_floor, protocol.max_detections), network(images)
+        ours = _before_nms(*raw) if isinstance(network, DenseNetwork) else raw
         for index in range(count):
-            first, second = (Predictions(*(column[index] for column in each)) for each in (ours, theirs))
-            matched += [_matched(first, second), _matched(second, first)]
-    return torch.cat(matched).numpy()
+            found, among = (Predictions(*(column[index] for column in each)) for each in (theirs, ours))
+            if among.scores.max() >= protocol.score_floor or found.scores.any():
+                matched.append(best_among(found, among) & ((found.scores.max() - among.scores.max()).abs() <= SCORE))
+    return np.concatenate([np.zeros(0, dtype=bool), *matched])
 
 
-def _matched(ours: Predictions, theirs: Predictions) -> torch.Tensor:
-    best = ours.scores.argsort(descending=True)[: min(COMPARED, int((ours.scores > 0).sum()))]
-    boxes, scores, labels = (column[best, None] for column in ours)
-    near = ((boxes - theirs.boxes).abs().amax(-1) <= PIXELS) & ((scores - theirs.scores).abs() <= SCORE)
-    return (near & (labels == theirs.labels)).any(1)
+def _before_nms(boxes: Tensor, by_class: Tensor) -> Predictions:
+    labels = torch.arange(by_class.shape[2]).expand_as(by_class)
+    return Predictions(boxes.repeat_interleave(by_class.shape[2], 1), by_class.flatten(1), labels.flatten(1))
+
+
+def best_among(found: Predictions, among: Predictions) -> Tensor:
+    """Of one image: for each of the best of `found`, and at least one, whether the other has it."""
+    best = found.scores.topk(min(COMPARED, max(1, int((found.scores > 0).sum())))).indices
+    boxes, scores, labels = (column[best, None] for column in found)
+    near = ((boxes - among.boxes).abs().amax(-1) <= PIXELS) & ((scores - among.scores).abs() <= SCORE)
+    return (near & (labels == among.labels)).any(1)

@@ -4,12 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from filelock import FileLock
 from rich.console import Console
 
 from bench.errors import InputError, suggest
 from bench.execute.launch import Failure, launch
 from bench.execute.machine import Machine, find_machine
 from bench.execute.plan import Plan
+from bench.report.write import Report, write_report
 from bench.slurm.options import Slurm
 from bench.store.records import Store
 
@@ -43,8 +45,10 @@ class Executor:
     def machine(self) -> Machine:
         return self.cluster.likely_node if self.cluster else find_machine(self.device)
 
-    def carry_out(self, plan_on: Callable[[Machine], Plan]) -> tuple[Plan, list[Failure]]:
+    def carry_out(self, plan_on: Callable[[Machine], Plan]) -> tuple[Report, list[Failure]]:
         plan = plan_on(self.machine)  # bad input is refused before anything waits in a queue
         if self.cluster and not self.cluster.known_node:
             plan = plan_on(self.cluster.find_node())
-        return plan, launch(plan, self.output, cluster=self.cluster)
+        failures = launch(plan, self.output, cluster=self.cluster)
+        with FileLock(plan.store.work / "locks" / "report"):  # two launchers of one suite end together
+            return write_report(plan.store, plan.lock.suite), failures

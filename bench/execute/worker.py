@@ -1,7 +1,6 @@
 """A worker process: tasks arrive pickled on standard input, and messages go back on standard output."""
 
 import contextlib
-import errno
 import faulthandler
 import os
 import pickle
@@ -16,7 +15,7 @@ from typing import BinaryIO
 import psutil
 from filelock import FileLock
 
-from bench.errors import InputError, one_line
+from bench.errors import InputError, is_full_disk, one_line
 from bench.execute.tasks import Context, Message, Task
 from bench.imports import uncollected
 from bench.store.records import Hardware
@@ -91,7 +90,7 @@ def _perform(task: Task, hardware: Hardware, send: Callable[[Message], None]) ->
 
 def _cause(error: BaseException) -> str:
     text = one_line(error)
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+    if is_full_disk(error):
         return "the disk is full. Make room"
     if isinstance(error, MemoryError) or "out of memory" in text or "can't allocate memory" in text:
         return f"out of memory. {LESS_MEMORY}"

@@ -25,17 +25,20 @@ def _channels_last(x: Tensor) -> Tensor:
     return x.to(memory_format=torch.channels_last) if x.ndim == 4 else x
 
 
-def _before(module: nn.Module, inputs: Any) -> Any:
-    return tree_map_only(Tensor, Tensor.contiguous, inputs)
+def _contiguous(module: nn.Module, *values: Any) -> Any:
+    """As a hook before a module, its inputs; as one after it, its result."""
+    return tree_map_only(Tensor, Tensor.contiguous, values[-1])
 
 
 def _after(module: nn.Module, inputs: Any, result: Any) -> Any:
     return tree_map_only(Tensor, _channels_last, result)
 
 
-def convert_at_borders(model: nn.Module) -> None:
+def convert_at_borders(model: nn.Module, is_tested: bool) -> None:
+    if not is_tested and (head := getattr(model, "bbox_head", None)) is not None:
+        head.register_forward_hook(_contiguous)  # some of MMDetection's heads call `view` on their own outputs
     for module in _plain_modules(model):
-        module.register_forward_pre_hook(_before)
+        module.register_forward_pre_hook(_contiguous)
         module.register_forward_hook(_after)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 import shlex
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -169,8 +170,11 @@ class Cluster:
             **self._resources,
             **parameters,
         )
+        # Inside a job, Slurm's variables would describe it to the new ones. These say where the cluster is, and whose.
+        settings = {name: value for name, value in os.environ.items() if name.startswith(("SLURM_CONF", "SBATCH_"))}
         try:
             with submitit.helpers.clean_env():
+                os.environ.update(settings)
                 ids = [job.job_id for job in executor.submit_array(jobs)]
         except (FailedJobError, FailedSubmissionError) as error:
             raise InputError(f"--executor slurm: sbatch refused the jobs: {' '.join(str(error).split())}") from None

@@ -97,7 +97,7 @@ def values_of(field: str, node: Any) -> list[Any]:
 
 
 def _is_download(node: Any) -> bool:
-    return isinstance(node, dict) and node.get("type") == "Pretrained"
+    return isinstance(node, dict) and (node.get("type") == "Pretrained" or "checkpoint" in node)
 
 
 def _from_scratch(node: Any) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
-from mmdet.models.detectors import BaseDetector, DetectionTransformer, SingleStageDetector
+from mmdet.models.detectors import BaseDetector, DetectionTransformer, SingleStageDetector, SparseRCNN
 from mmdet.structures import DetDataSample
 from mmengine.structures import InstanceData
 from torch import Tensor
@@ -37,7 +37,8 @@ class StockNetwork(Network, Fusable):
     def _call(self, method: str, images: Tensor, truth: Sequence[InstanceData] = (), **options: Any) -> Any:
         size = (int(images.shape[2]), int(images.shape[3]))
         facts = dict.fromkeys(("img_shape", "ori_shape", "pad_shape", "batch_input_shape"), size)
-        samples = [DetDataSample(metainfo=facts | {"scale_factor": (1.0, 1.0)}) for _ in range(len(images))]
+        placing = {"scale_factor": (1.0, 1.0), "border": (0, size[0], 0, size[1])}
+        samples = [DetDataSample(metainfo=facts | placing) for _ in range(len(images))]
         for sample, instances in zip(samples, truth, strict=False):
             sample.gt_instances = instances
         # A shallow copy that is handed its features, so that the rest of it can run outside autocast.
@@ -60,9 +61,7 @@ class StockNetwork(Network, Fusable):
     def detect(self, images: Tensor, floor: float, cap: int) -> Predictions:
         detector = self.detector
         head = detector.roi_head if hasattr(detector, "roi_head") else detector.bbox_head
-        # A DETR fails if asked for more boxes than it has.
-        most = detector.num_queries * head.num_classes if isinstance(detector, DetectionTransformer) else cap
-        head.test_cfg.update(score_thr=floor, max_per_img=min(cap, most))
+        head.test_cfg.update(score_thr=floor, max_per_img=min(cap, _candidates(detector) or cap))
         found = [sample.pred_instances for sample in self._call("predict", images, rescale=False)]
         found = [each[each.scores.topk(cap).indices] if len(each) > cap else each for each in found]  # YOLOX has no cap
         return Predictions.pad([(each.bboxes, each.scores, each.labels) for each in found], cap)
@@ -86,6 +85,17 @@ class StockNetwork(Network, Fusable):
 
     def parts(self) -> Mapping[str, Sequence[str]]:
         return {name: [f"detector.{name}"] for name, _ in self.detector.named_children()}
+
+
+def _candidates(detector: BaseDetector) -> int | None:
+    """How many boxes a detector with queries has. It fails if asked for more."""
+    if isinstance(detector, DetectionTransformer):
+        queries, head = detector.num_queries, detector.bbox_head
+    elif isinstance(detector, SparseRCNN):
+        queries, head = detector.rpn_head.num_proposals, detector.roi_head.bbox_head[-1]
+    else:
+        return None
+    return queries * (head.num_classes if head.loss_cls.use_sigmoid else 1)
 
 
 def _tensors(nested: Any) -> list[Tensor]:

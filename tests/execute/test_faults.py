@@ -204,7 +204,7 @@ def test_ten_kills_at_random_moments_change_no_weight(model, steps, scenes, tmp_
     for number in [signal.SIGKILL, signal.SIGINT, signal.SIGKILL, signal.SIGTERM, signal.SIGKILL] * 2:
         with started(*RUN, cwd=broken, start_new_session=True) as launcher:
             next(line for line in launcher.stderr if "epoch" in line)
-            time.sleep(chance.uniform(0, record["seconds"] / 20))
+            time.sleep(chance.uniform(0, record["seconds"] / 8))
             workers = psutil.Process(launcher.pid).children(recursive=True)
             chance.choice([os.kill, os.killpg])(launcher.pid, number)
             assert "Traceback" not in launcher.stderr.read()

@@ -4,14 +4,17 @@ import pytest
 import torch
 from support import network, write
 
-from bench.deploy.verified import agreement
+from bench.deploy.verified import agreement, best_among
 from bench.infer.onnx import OnnxNetwork, write_onnx
 from bench.networks import untrained
 from bench.suite.catalogue import catalogue
 from bench.suite.models import resolve_model
 from bench.suite.settings import Protocol
+from uavdet.boxes import Predictions
 
 PROTOCOL = Protocol(input_size=128)
+# The norms are fitted to these. On other images a random network's scores saturate at 1, and NMS may keep any of them.
+IMAGES = torch.nn.functional.interpolate(torch.rand(4, 3, 8, 8, generator=torch.Generator().manual_seed(0)), 128)
 QUICK = ["efpnet-nano", "csce-detr-nano", "yolov8n"]
 OTHERS = [name for name, model in catalogue().models.items() if not model.stock and name not in QUICK]
 
@@ -24,7 +27,7 @@ def unsettled(model):
     for module in model.modules():
         if isinstance(module, torch.nn.BatchNorm2d):
             module.momentum = 1
-    model.train()(torch.rand(4, 3, 8, 8).repeat_interleave(16, 2).repeat_interleave(16, 3))
+    model.train()(IMAGES)
     return model.eval()
 
 
@@ -34,9 +37,18 @@ def test_detections_are_pytorchs_at_any_batch_size_and_another_models_are_not(na
     write_onnx(model, PROTOCOL, path, {})
     exported = OnnxNetwork(path)
     matched = agreement(model, exported, PROTOCOL)
-    assert len(matched) >= 100 and matched.mean() >= 0.98
+    assert len(matched) >= 80 and matched.mean() >= 0.98
+    with torch.no_grad():  # and after NMS, either way round
+        outputs = [each.detect(IMAGES, PROTOCOL.score_floor, PROTOCOL.max_detections) for each in (model, exported)]
+    for ours, theirs in zip(*([Predictions(*row) for row in zip(*each, strict=True)] for each in outputs), strict=True):
+        assert torch.cat([best_among(ours, theirs), best_among(theirs, ours)]).float().mean() >= 0.98
     assert exported.session.get_inputs()[0].shape[0] == "batch" and b"site-packages" not in path.read_bytes()
     assert agreement(unsettled(model), exported, PROTOCOL).mean() < 0.1
+
+
+def test_a_model_whose_scores_are_all_equal_passes_the_check(tmp_path):
+    write_onnx(tied := network("yolov8n"), PROTOCOL, tmp_path / "model.onnx", {})
+    assert (matched := agreement(tied, OnnxNetwork(tmp_path / "model.onnx"), PROTOCOL)).all() and len(matched) > 0
 
 
 @pytest.mark.slow

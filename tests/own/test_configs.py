@@ -52,6 +52,16 @@ def test_a_stock_config_trains_and_predicts_as_on_its_own_data_path(name):
         np.testing.assert_allclose(scores[scores > 0], sample.pred_instances.scores[:20], rtol=1e-3)
 
 
+@pytest.mark.parametrize("name", ["detr_r18", "centernet_r18_8xb16-crop512-140e_coco"])
+def test_a_softmax_detr_and_a_head_that_views_its_outputs_run(name):
+    rehearse(with_classes(resolve_model(name), 2))
+
+
+def test_no_stock_config_is_left_with_weights_to_fetch():
+    for name in ("retinanet_pvt-t_fpn", "rtmdet-tiny", "fcos_r50-caffe_fpn_gn-head", "faster-rcnn_hrnetv2p-w18"):
+        assert "://" not in str(resolve_model(name).config)
+
+
 def test_every_spelling_of_a_stock_config_is_one_model_from_scratch():
     names = [
         "cascade-rcnn_r50_fpn",

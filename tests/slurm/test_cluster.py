@@ -80,8 +80,8 @@ def test_a_cancelled_job_is_a_gap_and_the_others_go_on(scenes, tmp_path):
     ("options", "message"),
     [
         (["--partition", "mian"], "Did you mean 'main'"),
-        (["--gpus", "a100"], "sbatch refused"),
-        (["--cpus", 64], "sbatch refused"),
+        (["--gpus", "a100"], "Invalid generic resource"),
+        (["--cpus", 64], "More processors requested than permitted"),
     ],
 )
 def test_what_the_cluster_lacks_is_an_error(options, message, scenes, tmp_path):

@@ -2,7 +2,9 @@
 
 import contextlib
 import gc
+import sys
 from collections.abc import Iterator
+from typing import Any
 
 
 @contextlib.contextmanager
@@ -15,3 +17,15 @@ def uncollected() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+@contextlib.contextmanager
+def without_transformers() -> Iterator[None]:
+    """MMDetection loads it wherever it is installed, for models that read text. A user's module still can."""
+    modules: dict[str, Any] = sys.modules
+    modules.setdefault("transformers", None)
+    try:
+        yield
+    finally:
+        if modules["transformers"] is None:
+            del modules["transformers"]

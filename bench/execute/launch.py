@@ -56,9 +56,9 @@ def launch(plan: Plan, output: Console, drafts: bool = True, cluster: "Cluster |
             is_timed = cluster is None and not quiet.is_busy
             if is_timed:
                 launcher.time(pool, quiet)
-        launcher.carry_out(quiet, drafts)
-        if not is_timed:
-            with Pool([here]) as pool:
+            launcher.carry_out(pool, quiet, drafts)
+            if not is_timed:
+                pool.move_to([here])
                 launcher.time(pool, quiet)
     finally:
         if plan.lock.smoke and plan.pending:
@@ -99,7 +99,7 @@ class _Launcher:
 
     def rehearse(self, pool: Pool, quiet: Quiet) -> None:
         log = self.plan.store.log("first-use")
-        tasks = [Task(job.name, "rehearse", (job,), log) for job in self.plan.to_rehearse()]
+        tasks = [Task(job.name, "rehearse", (job,), log, code=job.model.code_digest) for job in self.plan.to_rehearse()]
         list(self.results("Trying the models", tasks, pool.run(tasks, quiet.working)))
 
     def count(self, pool: Pool, quiet: Quiet) -> None:
@@ -125,29 +125,30 @@ class _Launcher:
                 for timing, latency in zip(timings, latencies, strict=True):
                     plan.store.add(timing.speed, timing.hardware, **dict(latency))
 
-    def carry_out(self, quiet: Quiet, drafts: bool) -> None:
+    def carry_out(self, pool: Pool, quiet: Quiet, drafts: bool) -> None:
         plan, pending = self.plan, self.plan.pending
         tasks, unfinished = list(map(self._task, pending)), set(range(len(pending)))
         at_once = min(plan.slots, len(pending)) or 1
         title = f"Runs: {len(pending)} to do, {at_once} at a time, {len(plan.runs) - len(pending)} reused"
-        with Pool([self.here] if self.cluster else plan.machine.places(plan.slots)) as pool:
-            if self.cluster:
-                messages = self.cluster.run(tasks, plan.slots, plan.memory_gb)
-            else:
-                messages = pool.run(tasks, quiet.working)
-            with plan.division.kept(plan.slots):
-                for index, _ in self.results(title, tasks, messages):
-                    unfinished -= {index, *(i for i in unfinished if any(f.task is tasks[i] for f in self.failures))}
-                    if drafts and unfinished and min(pending[i].seed for i in unfinished) > pending[index].seed:
-                        with contextlib.suppress(OSError), quiet.working():
-                            folder = write_tables(plan.store, plan.lock.suite).folder
-                            self.output.print(f"Seed {pending[index].seed} is done. Draft tables: {folder}")
-            self.write_lock()
-            log = plan.store.log("pictures")
-            tasks = [Task(f"the pictures of {job.table}", "depict", (job,), log) for job in plan.to_draw()]
-            list(self.results("Drawing detections and heat maps", tasks, pool.run(tasks, quiet.working)))
+        pool.move_to([self.here] if self.cluster else plan.machine.places(plan.slots))
+        if self.cluster:
+            messages = self.cluster.run(tasks, plan.slots, plan.memory_gb)
+        else:
+            messages = pool.run(tasks, quiet.working)
+        with plan.division.kept(plan.slots):
+            for index, _ in self.results(title, tasks, messages):
+                unfinished -= {index, *(i for i in unfinished if any(f.task is tasks[i] for f in self.failures))}
+                if drafts and unfinished and min(pending[i].seed for i in unfinished) > pending[index].seed:
+                    with contextlib.suppress(OSError), quiet.working():
+                        folder = write_tables(plan.store, plan.lock.suite).folder
+                        self.output.print(f"Seed {pending[index].seed} is done. Draft tables: {folder}")
+        self.write_lock()
+        log = plan.store.log("pictures")
+        tasks = [Task(f"the pictures of {job.table}", "depict", (job,), log) for job in plan.to_draw()]
+        list(self.results("Drawing detections and heat maps", tasks, pool.run(tasks, quiet.working)))
 
     def _task(self, run: Run) -> Task:
-        code = digest([sources.digests for sources in run.model.code.values()]) if run.model.code else ""
         size, stages = 1 + work(run, self.plan.todo(run)), self.plan.stages
-        return Task(run.name, "carry_out", (run, stages), run.log, size, run.score.key, run.folder, code)
+        return Task(
+            run.name, "carry_out", (run, stages), run.log, size, run.score.key, run.folder, run.model.code_digest
+        )

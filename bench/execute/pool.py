@@ -21,7 +21,7 @@ from bench.store.state import RunState
 # glibc otherwise hands every large tensor back to the kernel, and a step pays for its page faults again.
 ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**31 - 1), "MALLOC_TRIM_THRESHOLD_": str(2**32)}
 THREAD_SETTINGS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
-BUSY_SECONDS = 0.5
+BUSY_SECONDS, DYING_SECONDS = 0.5, 60
 MAX_CAUSE = 300
 
 Within = Callable[[], contextlib.AbstractContextManager[object]]
@@ -31,16 +31,19 @@ class _Worker:
     """One place's process, started when it is first needed and again after a failure."""
 
     def __init__(self, place: Place) -> None:
-        self.place, self.code = place, ""
+        self.place = place
+        self.code: set[str] = set()  # of users, that its process has run
         self.process: subprocess.Popen[bytes] | None = None
 
     def perform(self, task: Task, within: Within) -> Iterator[Message]:
         """The task's messages. The last one says how it ended, or that its folder is busy."""
-        if self.code not in ("", task.code):
+        # A user's file may have changed any global setting, and no other row's training may feel that.
+        if task.folder and self.code - {"", task.code}:
             self.stop()
         try:
             with within():
-                process, self.code = self.process or self._start(), task.code
+                process = self.process or self._start()
+                self.code.add(task.code)
                 self._send(pickle.dumps(task))
                 assert process.stdout is not None
                 while (message := pickle.load(process.stdout)).kind not in (*ENDINGS, "busy"):
@@ -54,8 +57,10 @@ class _Worker:
         yield message
 
     def _how_it_died(self) -> str:
-        process = self.process
-        status = process.wait() if process else 0
+        try:
+            status = self.process.wait(DYING_SECONDS) if self.process else 0
+        except subprocess.TimeoutExpired:
+            return "something printed to standard output as Python started, which its worker needs for messages"
         if status >= 0:
             return f"its worker ended with status {status}"
         name = signal.Signals(-status).name
@@ -79,7 +84,7 @@ class _Worker:
         self.process.stdin.flush()
 
     def stop(self) -> None:
-        process, self.process = self.process, None
+        process, self.process, self.code = self.process, None, set()
         if process is not None:
             with contextlib.suppress(BrokenPipeError), process:
                 process.kill()
@@ -99,6 +104,14 @@ class Pool:
         self._closed = True
         for worker in self._workers:
             worker.stop()
+
+    def move_to(self, places: Sequence[Place]) -> None:
+        """A worker that is on one of them stays, since starting one takes seconds."""
+        earlier = {worker.place: worker for worker in self._workers}
+        staying = [earlier.pop(place, None) or _Worker(place) for place in places]
+        for worker in set(self._workers) - set(staying):
+            worker.stop()
+        self._workers = staying
 
     def run(self, tasks: Sequence[Task], within: Within = contextlib.nullcontext) -> Iterator[tuple[int, Message]]:
         """Start the tasks in order, each `within` a context, and yield each message with its task's index.

@@ -27,7 +27,7 @@ class Task:
     work: float = 1
     key: str = ""  # by which a later launcher knows it
     folder: RunFolder | None = None  # which it locks, and keeps its state in
-    code: str = ""  # a digest of the user's code in it. A process that has run some runs nothing else
+    code: str = ""  # a digest of the user's code in it
 
 
 class Message(NamedTuple):

@@ -17,7 +17,7 @@ from filelock import FileLock
 
 from bench.errors import InputError, is_full_disk, one_line
 from bench.execute.tasks import Context, Message, Task
-from bench.imports import uncollected
+from bench.imports import uncollected, without_transformers
 from bench.store.records import Hardware
 
 LESS_MEMORY = "Lower batch_size or --jobs; nothing is lowered for you"
@@ -78,7 +78,7 @@ def _perform(task: Task, hardware: Hardware, send: Callable[[Message], None]) ->
                 os.dup2(log.fileno(), 1)
                 os.dup2(log.fileno(), 2)
             context = held.enter_context(Context(hardware, send, task.folder))
-            with uncollected():
+            with uncollected(), without_transformers():
                 from bench.execute import stages
 
             return Message("done", getattr(stages, task.function)(context, *task.arguments))

@@ -49,6 +49,11 @@ class Cluster:
         if ":" in device or (asked and device not in ("auto", asked)):
             raise InputError(f"--device: with Slurm it is auto, cpu or cuda, and agrees with --gpus. It is {device}.")
         device = asked or {"auto": "cuda" if partition.has_gpus else "cpu"}.get(device, device)
+        # Most clusters accept such a job, and leave it in the queue for ever.
+        if (minutes(str(options.time)) or 0) > (partition.minutes or math.inf):
+            raise InputError(f"--time: {partition.name} allows {partition.minutes} minutes. A longer run is requeued.")
+        if (options.cpus or 0) > partition.cpus:
+            raise InputError(f"--cpus: the largest node of {partition.name} has {partition.cpus}.")
         return cls(work=work, options=options, partition=partition, device=device, announce=announce)
 
     @property

@@ -8,6 +8,7 @@ from typing import Any
 
 from bench.errors import InputError, suggest
 from bench.own.sources import Sources
+from bench.store.keys import digest
 from bench.suite.catalogue import NamedModel, catalogue
 from bench.suite.configs import find_config, named_config, read_config, values_of
 from bench.suite.parts import resolve_part, without_folders
@@ -57,6 +58,10 @@ class Model:
         """It has something that our own tests have never run."""
         swapped = LEVELS in self.config or (self.config["type"] == "YOLO" and "backbone" in self.config)
         return bool(self.code or self._timm or swapped or not self.is_named)
+
+    @property
+    def code_digest(self) -> str:
+        return digest(sorted(digest(sources.digests) for sources in self.code.values())) if self.code else ""
 
     @property
     def numerics(self) -> int:

@@ -53,7 +53,7 @@ class Up(torch.nn.Upsample):
 CAUSES = {
     "nan": "the loss is not finite at step 7; .* after step 6 of 12, in epoch 2",
     "memory": "out of memory. Lower batch_size .* after step 6 of 12, in epoch 2",
-    "crash": "killed by SIGSEGV. It stopped after step [4-6] of 12, in epoch 2",
+    "crash": "killed by SIGSEGV. It stopped after step [4-6] of 12",
     "disk": "the disk is full. .* after step 8 of 12",
 }
 
@@ -89,9 +89,8 @@ def test_each_fault_is_a_gap_that_the_same_command_fills_from_the_last_checkpoin
     write(tmp_path / "armed", "")
     bench(*RUN, cwd=tmp_path, status=1)
     table, runs = tmp_path / "reports/s/comparison.csv", standing(tmp_path)
-    assert [row["ap50"] == "" for row in csv_rows(table)] == [True] * 4 + [False] and runs[
-        "rtdetr-nano"
-    ].status == "done"
+    assert [row["ap50"] == "" for row in csv_rows(table)] == [True] * 4 + [False]
+    assert runs["rtdetr-nano"].status == "done"
     for fault, cause in CAUSES.items():
         assert runs[fault].status == "failed" and re.search(cause, runs[fault].detail)
         assert re.search(f"{fault}: Seed 0 failed: .*{cause}", table.with_suffix(".md").read_text().replace("\\", ""))

@@ -1,15 +1,19 @@
+import contextlib
 import io
 import os
+import pickle
 import signal
+from unittest.mock import MagicMock
 
 import psutil
 from rich.console import Console
 
 from bench.execute.jobs import Count
 from bench.execute.machine import Machine, find_machine
-from bench.execute.pool import Pool
+from bench.execute.pool import Pool, _Worker
 from bench.execute.progress import shown
 from bench.execute.tasks import Message, Task
+from bench.store.folder import RunFolder
 from bench.suite.models import resolve_model
 
 
@@ -34,6 +38,24 @@ def test_a_killed_worker_fails_its_task_alone_and_none_is_left(tmp_path):
                     pass
                 os.kill(workers.pop().pid, signal.SIGKILL)
     assert ends == ["failed", "done"] and set(psutil.Process().children()) == before
+
+
+def test_a_process_that_has_run_a_users_code_trains_no_other_row(tmp_path):
+    def worker_after(code):
+        task = Task("", "idle", (), tmp_path / "log", folder=RunFolder(tmp_path), code=code)
+        list(worker.perform(task, contextlib.nullcontext))
+        return len(starts)
+
+    worker, starts = _Worker(find_machine("cpu").whole), []
+    answers = io.BytesIO(pickle.dumps(Message("done")) * 5)
+
+    def start():
+        starts.append(MagicMock(stdout=answers))
+        worker.process = starts[-1]
+        return worker.process
+
+    worker._start = start
+    assert [worker_after(code) for code in ("", "a", "a", "", "")] == [1, 1, 1, 2, 2]
 
 
 def test_the_time_left_is_for_the_whole_suite_less_what_was_resumed(tmp_path, monkeypatch):

@@ -37,7 +37,6 @@ SlurmdLogFile=$folder/slurmd.log
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
-EnforcePartLimits=ALL
 MailProg=/bin/true
 KillWait=5
 SelectType=select/cons_tres

@@ -81,7 +81,8 @@ def test_a_cancelled_job_is_a_gap_and_the_others_go_on(scenes, tmp_path):
     [
         (["--partition", "mian"], "Did you mean 'main'"),
         (["--gpus", "a100"], "Invalid generic resource"),
-        (["--cpus", 64], "More processors requested than permitted"),
+        (["--cpus", 64], "the largest node of main has 4"),
+        (["--time", "3:00:00"], "allows 120 minutes"),
     ],
 )
 def test_what_the_cluster_lacks_is_an_error(options, message, scenes, tmp_path):

@@ -33,6 +33,7 @@ recipe: crops       # or change its fields: {{base: crops, epochs: 30}}
 seeds: 3            # with one, a gap between rows cannot be told from noise
 
 # The table `comparison`. The first row is the reference. At full size: rtdetr-r18, efpnet, yolov8m, faster-rcnn.
+# A slot also takes a module of your own, as in `upsample: mymod.py:Class`. `bench list MODEL` gives its contract.
 models:
   - rtdetr-nano
   - efpnet-nano

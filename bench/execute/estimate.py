@@ -57,6 +57,7 @@ def work(run: Run, stages: Collection[Stage]) -> float:
 def outlook(plan: Plan) -> Outlook:
     todo = [(run, plan.todo(run)) for run in plan.runs]
     pending, slots = plan.pending, plan.slots
+    at_once = max(1, min(slots, len(pending)))
     hardware = plan.machine.places(slots)[0].hardware
     rates: dict[tuple[str, str | None, str | None], float] = {}
 
@@ -87,8 +88,8 @@ def outlook(plan: Plan) -> Outlook:
         costs=len(plan.to_count()),
         speeds=len(plan.to_time()),
         hardware=hardware,
-        slots=slots,
-        seconds=sum(run.seconds for run in runs) / slots,
+        slots=at_once,
+        seconds=sum(run.seconds for run in runs) / at_once,
         disk_bytes=disk,
     )
 

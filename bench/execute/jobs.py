@@ -109,6 +109,10 @@ class Run:
     def predictions(self, split: str) -> Path:
         return self.folder.predictions(self.infer.key, split)
 
+    def rehearsal(self, trains: bool) -> "Rehearsal":
+        recipe, start = (self.recipe, self.start.path if self.start else None) if trains else (None, None)
+        return Rehearsal(name=self.row.name, model=self.model, protocol=self.protocol, recipe=recipe, start=start)
+
     def scoring(self, split: str) -> Scoring:
         found = Detections.load(self.predictions(split))
         return Scoring(self.dataset.split(split), len(self.dataset.classes), found, self.protocol.max_detections)
@@ -156,7 +160,7 @@ class Rehearsal:
     name: str
     model: Model
     protocol: Protocol
-    recipe: Recipe | None = None  # None: it will only be counted or timed
+    recipe: Recipe | None = None  # None: it will not be trained
     start: Path | None = None
 
     @property

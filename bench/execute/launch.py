@@ -104,7 +104,8 @@ class _Launcher:
 
     def count(self, pool: Pool, quiet: Quiet) -> None:
         counts, store = self.plan.to_count(), self.plan.store
-        tasks = [Task(count.name, "count", (count,), store.log("cost-and-speed")) for count in counts]
+        log = store.log("cost-and-speed")
+        tasks = [Task(count.name, "count", (count,), log, code=count.model.code_digest) for count in counts]
         for index, cost in self.results("Counting parameters and arithmetic", tasks, pool.run(tasks, quiet.working)):
             store.add(counts[index].cost, self.here.hardware, **dict(cost))
 

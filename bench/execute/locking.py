@@ -37,11 +37,12 @@ class Occasion:
     machine: Machine
     previous: Lock | None
     smoke: str | None
+    starts_in: Store  # where the runs that rows start from are
 
     @cached_property
     def start(self) -> Callable[[str], Start]:
         """From a row's `weights`. Each file is read once."""
-        return cache(lambda weights: find_start(weights, self.suite.file, self.store))
+        return cache(lambda weights: find_start(weights, self.suite.file, self.starts_in))
 
     @cached_property
     def finished(self) -> list[tuple[LockedRow, dict[str, Any], dict[str, Any]]]:

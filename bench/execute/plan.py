@@ -54,17 +54,7 @@ class Plan:
     def to_rehearse(self) -> list[Rehearsal]:
         """Every model with work to do, but for those of ours that are built anyway, or have been, to be counted."""
         built = [count.model for count in self.counts if "cost" in self.stages or self.store.has(count.cost)]
-        training = [
-            Rehearsal(
-                name=r.row.name,
-                model=r.model,
-                protocol=r.protocol,
-                recipe=r.recipe,
-                start=r.start.path if r.start else None,
-            )
-            for r in self.runs
-            if {"train", "infer"} & set(self.todo(r))
-        ]
+        training = [run.rehearsal("train" in self.todo(run)) for run in self.pending if self.todo(run) != ["score"]]
         probed = [(c.name, c.model, c.size[0]) for c in self.to_count()]
         probed += [(timing.name, timing.model, timing.protocol.input_size) for timing in self.to_time()]
         others = [
@@ -122,6 +112,7 @@ def make_plan(
     only: str | Collection[str] = (),
     jobs: int | None = None,
     smoke: bool = False,
+    starts_in: Store | None = None,
     announce: Callable[[str], None] = lambda line: None,
 ) -> Plan:
     """`data` is the values of `--data`. `tables` and `only` are names, apart or joined by commas; none means all."""
@@ -143,7 +134,9 @@ def make_plan(
             pair: replace(s, dataset=s.dataset and s.dataset.sample(SMOKE_FRAMES)) for pair, s in sources.items()
         }
     mark = uuid.uuid4().hex if smoke else None
-    occasion = Occasion(suite=suite, store=store, machine=machine, previous=previous, smoke=mark)
+    occasion = Occasion(
+        suite=suite, store=store, machine=machine, previous=previous, smoke=mark, starts_in=starts_in or store
+    )
     work = {table.name: table_work(occasion, table, sources) for table in suite.tables}
     rows = [row for table in chosen for row in work[table.name].rows if isinstance(row, RowWork)]
     imported = [row for table in chosen for row in work[table.name].rows if isinstance(row, ImportedWork)]

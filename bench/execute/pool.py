@@ -108,7 +108,7 @@ class Pool:
     def move_to(self, places: Sequence[Place]) -> None:
         """A worker that is on one of them stays, since starting one takes seconds."""
         earlier = {worker.place: worker for worker in self._workers}
-        staying = [earlier.pop(place, None) or _Worker(place) for place in places]
+        staying = [earlier.pop(place) if place in earlier else _Worker(place) for place in places]
         for worker in set(self._workers) - set(staying):
             worker.stop()
         self._workers = staying

@@ -107,6 +107,7 @@ class Gate:
             tables=self.tables,
             only=only,
             jobs=self.jobs,
+            starts_in=self.store,
             announce=self.output.print,
         )
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from bench.errors import InputError
 from bench.gate.baseline import STAGES, Entry, Figure, Name
@@ -71,11 +72,19 @@ def _fill(observed: Observed, row: ResultRow) -> None:
     trained = row.trainings[0].settings
     # Not the images' bytes nor the precision, which may differ between machines.
     settings["score"] = {
-        "model": digest(trained["model"]),
+        "model": digest(_without_code(trained["model"])),
         "recipe": digest(trained["recipe"] | {"precision": None}),
         "protocol": inputs["protocol"],
         "labels": digest([trained["data"]["train"]["labels"], row.scores[0].settings["labels"]]),
         "seeds": str(len(row.runs)),
+    }
+
+
+def _without_code(model: Mapping[str, Any]) -> dict[str, Any]:
+    """A change to a user's module is what the gate is there to judge, as a change to ours is."""
+    return {
+        slot: part | {"code": None} if isinstance(part, dict) and "code" in part else part
+        for slot, part in model.items()
     }
 
 

@@ -16,6 +16,7 @@ from support import bench, csv_rows, scene, write, write_video
 
 import bench as api
 from bench.deploy.card import open_trained
+from bench.gate.observe import _without_code
 
 DOCS = Path(__file__).parents[2] / "docs"
 SHORT = {"input_size": 64, "epochs": 1, "steps_per_epoch": 40, "batch_size": 8}
@@ -86,6 +87,13 @@ def test_code_retrains_its_rows_alone_and_comments_and_names_retrain_nothing(stu
     edit(study / "mine.yaml", "v2", "ours")
     edit(study / "better.py", "bilinear", "bicubic")
     assert plan(seeds=1) == [([], "reused"), (EVERYTHING, "stale: the code in better.py changed")]
+
+
+def test_the_gate_judges_an_edited_module_and_does_not_call_it_stale():
+    def model(code, option):
+        return _without_code({"type": "RTDETR", "upsample": {"code": {"__main__": code}, "options": option}})
+
+    assert model("a", 1) == model("b", 1) != model("a", 2)
 
 
 def test_new_inference_settings_need_no_training(study):

@@ -20,8 +20,8 @@ def _captions(table: ResultTable, rows: Sequence[ResultRow]) -> tuple[list[str],
     """With the number of columns that they fit in. A row's own labels travel with it."""
     texts = []
     for row in rows:
-        own = [label for label in row.labels if any(label not in other.labels for other in table.rows)]
-        texts.append(textwrap.fill(table.caption(row) + row.marks + f" ({'; '.join(own)})" * bool(own), 42))
+        own = [label for label in row.labels if label not in table.shared_labels]
+        texts.append(textwrap.fill(table.caption(row) + f" ({'; '.join(own)})" * bool(own), 42))
     widest = max(len(line) for text in texts for line in text.splitlines() or [""])
     return texts, max(1, min(4, LEGEND_CHARACTERS // (widest + 7)))
 

@@ -42,6 +42,12 @@ def notes(table: ResultTable) -> list[str]:
     found += by_row(table, _frame)
     if speed := next((row.speed for row in table.rows if row.speed), None):
         found.append(f"FPS is of the forward pass without a final NMS, eager and in fp32, on {speed.hardware}.")
+    # Models that took turns in one timing share its yardstick.
+    if len(yardsticks := {ms for row in table.rows if row.speed and (ms := row.speed.yardstick_ms)}) > 1:
+        found.append(
+            f"FPS is from {len(yardsticks)} separate timings, between which a fixed network's time differed by "
+            f"{max(yardsticks) / min(yardsticks) - 1:.0%}."
+        )
     found += by_row(table, _left_out, named=True)
     return [*found, GAPS] if any(not (row.scores and row.cost and row.speed) for row in table.rows) else found
 

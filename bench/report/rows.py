@@ -133,10 +133,15 @@ class ResultTable:
         """What tells a row from the others."""
         return f"{row.name} on {row.data}" if self.mixes_data else row.name
 
+    @property
+    def shared_labels(self) -> list[str]:
+        """Of the rows that we trained. An imported row is marked by its name, and takes no label from the title."""
+        rows = [row for row in self.rows if not row.setting.imported] or self.rows
+        return [label for label in rows[0].labels if all(label in row.labels for row in rows)]
+
     def title_of(self, aspect: str = "") -> str:
         data = f" on {self.rows[0].data}" if self.rows[0].setting.dataset and not self.mixes_data else ""
-        shared = [label for label in self.rows[0].labels if all(label in row.labels for row in self.rows)]
-        labels = f" ({'; '.join(shared)})" * bool(shared)
+        labels = f" ({'; '.join(self.shared_labels)})" * bool(self.shared_labels)
         return f"{self.suite}: {self.name}{data}{f', {aspect}' * bool(aspect)}{labels}"
 
     @property

@@ -96,6 +96,16 @@ def test_the_gate_judges_an_edited_module_and_does_not_call_it_stale():
     assert model("a", 1) == model("b", 1) != model("a", 2)
 
 
+def test_a_table_says_when_its_rows_were_not_timed_in_turn(study):
+    table = study / "reports/mine/comparison.md"
+    assert "separate timings" not in table.read_text()
+    path = next(study.glob("results/speed/*.json"))
+    record = json.loads(path.read_text())
+    write(path, json.dumps(record | {"yardstick_ms": 1.25 * record["yardstick_ms"]}))
+    bench("report", "--suite", "mine")
+    assert "2 separate timings, between which a fixed network's time differed by 25" in table.read_text()
+
+
 def test_new_inference_settings_need_no_training(study):
     write(study / "mine.yaml", (study / "mine.yaml").read_text() + "inference: {tile_overlap: 8}")
     assert plan(seeds=1) == [(["infer", "score"], "stale: protocol.tile_overlap changed")] * 2
@@ -120,6 +130,7 @@ def test_exported_predictions_import_as_a_row_with_the_same_figures_and_interval
         assert theirs[column] == pytest.approx(ours[column], abs=1e-9)
     assert theirs["labels"].startswith("imported") and np.isnan(theirs["gflops"])
     assert all("theirs (imported)" in (study / f"reports/mine/comparison.{kind}").read_text() for kind in ("tex", "md"))
+    assert "narrow model; reduced recipe)" in (study / "reports/mine/comparison.md").read_text().splitlines()[0]
     gate = ["check", "--suite", "mine.yaml", "--baseline", "b.json", "--records", "--only", "cost,score"]
     gate += [word for field, value in SHORT.items() for word in ("--set", f"{field}={value}")]
     checks = json.loads(bench(*gate, "--update", "--json").stdout)["checks"]

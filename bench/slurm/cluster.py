@@ -156,7 +156,7 @@ class Cluster:
 
         def stands(task: Task, job: str) -> bool:
             ended = ending(self.work, job)
-            return (ended.kind == "done" and not task.folder) if ended else job in queued
+            return (ended.kind == "done" and not _has_work_left(task)) if ended else job in queued
 
         return {index: job for index, job in ids.items() if stands(tasks[index], job)}
 
@@ -187,3 +187,11 @@ class Cluster:
             f"Submitted as {ids[0].partition('_')[0]}. Jobs go on if this ends; `scancel -n {name}` stops them."
         )
         return ids
+
+
+def _has_work_left(task: Task) -> bool:
+    """A run may have ended since the plan was made, or have lost its files since it ended."""
+    if task.function != "carry_out":
+        return False
+    run, stages = task.arguments
+    return bool(set(run.missing()) & set(stages))

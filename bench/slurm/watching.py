@@ -39,6 +39,7 @@ def watch(
 ) -> Iterator[tuple[int, Message]]:
     """The messages that a pool would give. `ids` are by the task's index."""
     left, seen, misses, asked = dict(ids), dict[int, RunState](), Counter[str](), time.monotonic()
+    firsts: dict[int, int] = {}  # the step at which each was first seen
     while left:
         time.sleep(FILE_SECONDS)
         if time.monotonic() - asked > QUEUE_SECONDS:
@@ -52,7 +53,8 @@ def watch(
             task, message = tasks[index], ending(work, job)
             if task.folder and (index in seen or is_held(task.folder.lock)):
                 state = RunState.of(task.folder)
-                yield from ((index, each) for each in _news(task, seen.get(index), state))
+                first = firsts.setdefault(index, state.step)
+                yield from ((index, each) for each in _news(task, first, seen.get(index), state))
                 seen[index] = state
             if message is None and misses[job] >= MISSES:
                 cause = f"its job {job} was cancelled or killed; its output is in {_paths(work, job).stdout}"
@@ -64,8 +66,10 @@ def watch(
                 id_file(work, task.key).unlink(missing_ok=True)
 
 
-def _news(task: Task, before: RunState | None, state: RunState) -> Iterator[Message]:
-    if state.steps:
-        yield Message("progress", task.work * state.step / state.steps)
+def _news(task: Task, first: int, before: RunState | None, state: RunState) -> Iterator[Message]:
+    if state.steps and before is None:
+        yield Message("resumed", task.work * first / state.steps)
+    elif state.steps:
+        yield Message("progress", task.work * max(0, state.step - first) / state.steps)
     if state.line and state.line != (before and before.line):
         yield Message("line", state.line)

@@ -11,7 +11,6 @@ from bench.deploy.boxes import Boxes
 from bench.deploy.card import Trained
 from bench.errors import InputError
 from bench.infer.predictor import Predictor, cut_tiles
-from bench.infer.tiling import tile_count
 from uavdet.network import Network
 
 
@@ -45,7 +44,7 @@ class Detector:
 
     def batch_size(self, image: Pixels) -> int:
         """How many images of this size fill one pass."""
-        return max(1, self._predictor.tiles_per_pass // tile_count(self.card.protocol, *image.shape[1::-1]))
+        return self._predictor.frames_per_pass(image.shape[1], image.shape[0])
 
     def detect(self, images: Sequence[Pixels]) -> list[Boxes]:
         tiles = [cut_tiles(image, self.card.protocol) for image in images]

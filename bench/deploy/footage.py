@@ -1,6 +1,7 @@
 """`bench predict`: a detector over an image, a video or a folder of them, with drawn copies and one JSON file."""
 
 import contextlib
+import itertools
 import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -131,10 +132,7 @@ class _Work:
 
     def _detected(self, frames: Iterator[tuple[T, Pixels]]) -> Iterator[tuple[T, Pixels, Boxes]]:
         for first in frames:
-            batch = [
-                first,
-                *(frame for _, frame in zip(range(1, self.detector.batch_size(first[1])), frames, strict=False)),
-            ]
+            batch = [first, *itertools.islice(frames, self.detector.batch_size(first[1]) - 1)]
             for frame, boxes in zip(batch, self.detector.detect([pixels for _, pixels in batch]), strict=True):
                 yield *frame, boxes
 

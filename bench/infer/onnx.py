@@ -16,6 +16,7 @@ from bench.files import read_bytes
 from bench.suite.settings import Protocol
 from uavdet.boxes import Predictions
 from uavdet.layers.conv import fused
+from uavdet.layers.tokens import pick
 from uavdet.network import Network
 from uavdet.yolo.dense import DenseNetwork
 
@@ -50,7 +51,7 @@ class _Detecting(nn.Module):
         )
         scores, best = survivors.flatten(1).topk(min(cap, by_class.shape[1] * cells))
         return (
-            boxes.gather(1, (best % cells)[..., None].expand(-1, -1, 4)) * (scores > 0)[..., None],
+            pick(boxes, best % cells) * (scores > 0)[..., None],
             scores,
             best // cells,
         )

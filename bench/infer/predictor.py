@@ -60,6 +60,9 @@ class Predictor:
         self.protocol, self.device = protocol, device
         self.tiles_per_pass = max(1, PIXELS_PER_PASS[device.type] // protocol.input_size**2)
 
+    def frames_per_pass(self, width: int, height: int) -> int:
+        return max(1, self.tiles_per_pass // tile_count(self.protocol, width, height))
+
     def _passes(self, inputs: Tensor) -> Sequence[Tensor]:
         return inputs.tensor_split(-(-len(inputs) // self.tiles_per_pass))
 
@@ -81,7 +84,7 @@ class Predictor:
     def predict(self, split: Split, advance: Callable[[int], None] = lambda tiles: None) -> Detections:
         """The detections of every frame. `advance` hears how many more tiles are done."""
         sizes = [(frame.width, frame.height) for frame in split.frames]
-        together = max(1, self.tiles_per_pass // max(tile_count(self.protocol, *size) for size in set(sizes)))
+        together = min(self.frames_per_pass(*size) for size in set(sizes))
         frames = _TiledFrames(split.frames, self.protocol)
         parts: list[Detections] = []
         for tiles in DataLoader(frames, together, collate_fn=list, num_workers=loader_workers(self.device)):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from bench.errors import InputError, suggest
 from bench.store.lock import LockedRow, RunKeys, locked_suites, read_lock
-from bench.store.records import InferRecord, ScoreRecord, Store
+from bench.store.records import InferRecord, ScoreRecord, Store, fitness
 
 WAYS = "A run is SUITE, SUITE/ROW, a train key, or a folder of weights."
 
@@ -46,15 +46,15 @@ def find_run(store: Store, text: str, seed: int | None = None) -> Found:
     if len({row.setting.data for _, row in in_suite}) > 1:
         raise InputError(f"'{text}' trains on several datasets, so no row is its best. Name one as {text}/ROW.")
 
-    def fitness(runs: Sequence[RunKeys]) -> float:
+    def mean_fitness(runs: Sequence[RunKeys]) -> float:
         validations = (record.validation for run in runs if (record := store.get(ScoreRecord, run.score)))
-        return statistics.fmean(0.1 * (v.ap50 or 0) + 0.9 * (v.ap or 0) for v in validations if v)
+        return statistics.fmean(fitness(v.ap50 or 0, v.ap or 0) for v in validations if v)
 
-    suite, row = max(in_suite or named, key=lambda pair: fitness(pair[1].runs))
+    suite, row = max(in_suite or named, key=lambda pair: mean_fitness(pair[1].runs))
     runs = [run for run in row.runs if seed in (None, run.seed)]
     if not runs:
         raise InputError(f"--seed: {row.name} has no finished seed {seed}. It has: {[run.seed for run in row.runs]}.")
-    run = max(runs, key=lambda run: fitness([run]))
+    run = max(runs, key=lambda run: mean_fitness([run]))
     return Found(f"{suite}/{row.full_name}, seed {run.seed}", store, run)
 
 

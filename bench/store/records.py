@@ -25,6 +25,11 @@ class Hardware(Stored):
         return f"{self.name}, {self.threads} thread{'s' * (self.threads > 1)}" if self.device == "cpu" else self.name
 
 
+def fitness(ap50: float, ap: float) -> float:
+    """What chooses a checkpoint, and the best of several runs."""
+    return 0.1 * ap50 + 0.9 * ap
+
+
 class Validation(Stored):
     epoch: int
     ap50: float
@@ -32,7 +37,7 @@ class Validation(Stored):
 
     @property
     def fitness(self) -> float:
-        return 0.1 * self.ap50 + 0.9 * self.ap
+        return fitness(self.ap50, self.ap)
 
 
 class PartCost(Stored):

@@ -14,7 +14,7 @@ install: .venv/installed
 # mmcv and mmengine require the desktop build of OpenCV, which needs libGL. The headless build owns the same files.
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --prefer-binary --editable '.[dev,onnx]'
+	$(BIN)/python -m pip install --quiet --prefer-binary --editable '.[dev,onnx,openvino]'
 	$(BIN)/python -m pip uninstall --quiet --yes opencv-python
 	$(BIN)/python -m pip install --quiet --force-reinstall --no-deps opencv-python-headless
 	touch $@

@@ -21,7 +21,7 @@ from bench.execute.single import Written, cost_of, speed_of
 from bench.report.explain import comparison, stored_tables
 from bench.report.measured import flat_rows
 from bench.slurm.options import Slurm
-from bench.store.records import Cost, Latency, Store
+from bench.store.records import Cost, Store, Timed
 from bench.suite.choices import choices_from
 from bench.suite.expand import load_suite
 
@@ -35,6 +35,7 @@ def run(
     seeds: int | None = None,
     overrides: Mapping[str, Any] | None = None,
     read: Mapping[str, Any] | None = None,
+    runtimes: str | Collection[str] = (),
     only: str | Collection[str] = (),
     device: str = "auto",
     jobs: int | None = None,
@@ -48,7 +49,7 @@ def run(
     `data` is a folder or, for a suite with several datasets, a folder for each name.
     Raises InputError for bad input, and RunError, after writing the report, if a stage failed.
     """
-    loaded, store, output = load_suite(suite, overrides, seeds, read), Store.at(out), console(quiet)
+    loaded, store, output = load_suite(suite, overrides, seeds, read, runtimes), Store.at(out), console(quiet)
     plan_on = functools.partial(
         make_plan,
         loaded,
@@ -75,12 +76,13 @@ def plan(
     seeds: int | None = None,
     overrides: Mapping[str, Any] | None = None,
     read: Mapping[str, Any] | None = None,
+    runtimes: str | Collection[str] = (),
     only: str | Collection[str] = (),
     device: str = "auto",
     jobs: int | None = None,
 ) -> Outlook:
     """What `bench run --plan` prints: each run's stages and status, and the time and disk that they will take."""
-    loaded, store, machine = load_suite(suite, overrides, seeds, read), Store.at(out), find_machine(device)
+    loaded, store, machine = load_suite(suite, overrides, seeds, read, runtimes), Store.at(out), find_machine(device)
     return outlook(make_plan(loaded, store, machine, data=_folders(data), tables=tables, only=only, jobs=jobs))
 
 
@@ -111,9 +113,11 @@ def cost(model: Written, *, classes: int = 1, size: int = 640, fused: bool = Tru
     return cost_of(model, classes, size, fused)
 
 
-def speed(*models: Written, classes: int = 1, size: int = 640, device: str = "auto") -> list[Latency]:
-    """What `bench speed` prints, for models that are timed in turn."""
-    return speed_of(models, classes, size, find_machine(device))
+def speed(
+    *models: Written, classes: int = 1, size: int = 640, runtimes: str | Collection[str] = (), device: str = "auto"
+) -> list[Timed]:
+    """What `bench speed` prints, model by model and then by runtime."""
+    return speed_of(models, classes, size, find_machine(device), runtimes)
 
 
 def audit_data(

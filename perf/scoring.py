@@ -1,7 +1,6 @@
 """Scoring against pycocotools, on the same generated files: `python perf/scoring.py`."""
 
 import json
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -74,12 +73,16 @@ def compare(images: int, root: Path) -> None:
             answers.append(contender())
             seconds[name].append(time.perf_counter() - start)
     np.testing.assert_allclose(answers, answers[0], rtol=0, atol=1e-9)
-    medians = {name: statistics.median(times) for name, times in seconds.items()}
-    for name, median in medians.items():
-        print(f"{images:>5} images  {name:<28}{median:7.2f} s  {next(iter(medians.values())) / median:5.1f}x")
+    for name, times in seconds.items():
+        low, middle, high = np.percentile(np.divide(next(iter(seconds.values())), times), [0, 50, 100])
+        print(f"{images:>5} images  {name:<28}{np.median(times):7.2f} s  {middle:5.1f}x ({low:.1f} to {high:.1f})")
 
 
-if __name__ == "__main__":
+def main() -> None:
     for count in (400, 4000):
         with tempfile.TemporaryDirectory() as folder:
             compare(count, Path(folder))
+
+
+if __name__ == "__main__":
+    main()

@@ -51,7 +51,7 @@ def write_results(store, suite, gains, seeds=3, images=2850, overrides=None, har
 
 def _add_run(store, row, seed, logits):
     recipe, scored = row.method.recipe, scoring(logits)
-    settings = {"model": row.model.config, "recipe": recipe.model_dump(), "precision": "fp32", "seed": seed}
+    settings = {"model": row.model.config, "recipe": recipe.keyed, "precision": "fp32", "seed": seed}
     train = Identity("train", settings | {"data": {"train": {"labels": ""}}})
     infer = Identity("infer", {"protocol": row.method.protocol.model_dump()}, train.key)
     score = Identity("score", {"labels": {"test": ""}}, infer.key)

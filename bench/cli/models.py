@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from bench.cli.options import Classes, Device, Json, Size
+from bench.cli.options import Classes, Device, Json, Runtimes, Size
 
 MODEL = "A name, a config file, or a row such as '{base: efpnet, upsample: mine.py:Up}'."
 
@@ -27,16 +27,17 @@ def speed(
     models: Annotated[list[str], Argument(help=MODEL)],
     classes: Classes = 1,
     size: Size = 640,
+    runtime: Runtimes = None,
     device: Device = "auto",
     json: Json = False,
 ) -> None:
-    """Time models in turn, eager and in fp32, on one image."""
+    """Time models in turn on one image: eager and in fp32, or on each runtime given."""
     from bench.cli import show
     from bench.execute.machine import find_machine
     from bench.execute.single import speed_of
 
     machine = find_machine(device)
-    show.latencies(models, speed_of(models, classes, size, machine), machine.whole.hardware, json)
+    show.latencies(models, speed_of(models, classes, size, machine, runtime or ()), machine.whole.hardware, json)
 
 
 def list_(model: Annotated[str | None, Argument(help=MODEL)] = None, size: Size = 640, json: Json = False) -> None:

@@ -21,5 +21,7 @@ Data = Annotated[
 Tables = Annotated[list[str] | None, Option(help="Only this table. May be repeated.")]
 Seeds = Annotated[int | None, Option(help="How many seeds to train.")]
 Set = Annotated[list[str] | None, Option("--set", metavar="FIELD=VALUE", help="Change the recipe.")]
+ENGINES = "eager, fused, cuda-graphs, onnxruntime or openvino; or with a precision, as in fused-fp32."
+Runtimes = Annotated[list[str] | None, Option(metavar="NAMES", help=f"Of {ENGINES}")]
 Jobs = Annotated[int | None, Option(help="Runs side by side. By default one a GPU, or one a core.")]
 Size = Annotated[int, Option(help="The input's side in pixels, a multiple of 32.")]

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from bench.execute.status import SuiteStatus
     from bench.report.formats import Sheet
     from bench.report.write import Report
-    from bench.store.records import Cost, Hardware, Latency
+    from bench.store.records import Cost, Hardware, Timed
 
 
 def _text(value: Any) -> str:
@@ -95,12 +95,25 @@ def cost(counted: "Cost", as_json: bool) -> None:
         print_grid([(name, _text(params)) for name, params in counted.unused.items()], indent="  ")
 
 
-def latencies(models: Sequence[str], timings: "Sequence[Latency]", hardware: "Hardware", as_json: bool) -> None:
-    rows = [{"model": model} | timing.model_dump() for model, timing in zip(models, timings, strict=True)]
+def latencies(models: Sequence[str], timings: "Sequence[Timed]", hardware: "Hardware", as_json: bool) -> None:
+    names = [model for model in models for _ in range(len(timings) // len(models))]
+    rows = [{"model": name} | timing.model_dump() for name, timing in zip(names, timings, strict=True)]
     if as_json:
         return print_json({"hardware": hardware.model_dump(), "models": rows})
-    print_grid([list(rows[0]), *([name, *map(_text, values)] for name, *values in map(dict.values, rows))])
-    print(f"Eager fp32 on {hardware}.")
+    lines = [
+        [
+            name,
+            t.runtime,
+            f"{t.fps:.2f} [{t.fps_low:.2f}, {t.fps_high:.2f}]",
+            f"{t.ratio:.3f} [{t.ratio_low:.3f}, {t.ratio_high:.3f}]" * (t is not timings[0]),
+            f"{t.forward_ms:.1f} ({t.forward_p95_ms:.1f})",
+            f"{t.file_to_boxes_ms:.1f} ({t.file_to_boxes_p95_ms:.1f})",
+        ]
+        for name, t in zip(names, timings, strict=True)
+    ]
+    headings = ["Model", "Runtime", "FPS", "Times the first", "Forward, ms (p95)", "File to boxes, ms (p95)"]
+    print_grid([headings, *lines], "llrrrr")
+    print(f"{timings[0].repeats} turns on {hardware}. The 95% intervals are of this timing alone.")
 
 
 def scores(values: Mapping[str, Any], as_json: bool) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from bench.cli.options import Data, Device, Jobs, Json, Out, Read, Seeds, Set, SuiteName, Tables
+from bench.cli.options import Data, Device, Jobs, Json, Out, Read, Runtimes, Seeds, Set, SuiteName, Tables
 from bench.errors import RunError
 
 
@@ -19,6 +19,7 @@ def run(
     seeds: Seeds = None,
     set_: Set = None,
     read: Read = None,
+    runtime: Runtimes = None,
     only: Annotated[
         list[str] | None, Option(metavar="STAGES", help="Of train,infer,score,cost,speed,pictures.")
     ] = None,
@@ -47,7 +48,8 @@ def run(
     from bench.suite.choices import parse_choices
     from bench.suite.expand import load_suite, parse_overrides
 
-    loaded, store = load_suite(suite, parse_overrides(set_ or ()), seeds, parse_choices(read or ())), Store.at(out)
+    loaded = load_suite(suite, parse_overrides(set_ or ()), seeds, parse_choices(read or ()), runtime or ())
+    store = Store.at(out)
     options = Slurm(partition=partition, time=time, gpus=gpus, cpus=cpus, extra=parse_extra(slurm or ()))
     chosen = Executor.choose(executor, options, device, store, console())
     plan_on = functools.partial(

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from bench.cli.options import Device, Json, Out
+from bench.cli.options import ENGINES, Device, Json, Out
 
 RunName = Annotated[
     str, Argument(metavar="RUN", help="SUITE/ROW; SUITE, for its best row; a train key; or an export or its ONNX file.")
@@ -19,6 +19,7 @@ def predict(
     to: Annotated[Path | None, Option(metavar="DIR", help="By default under predictions/ in --out.")] = None,
     threshold: Annotated[float | None, Option(help="By default the one with the best F1 on validation.")] = None,
     draw: Annotated[bool, Option(help="Write copies with the boxes drawn.")] = True,
+    runtime: Annotated[str, Option(metavar="NAME", help=f"auto, {ENGINES}")] = "auto",
     seed: Seed = None,
     out: Out = Path(),
     device: Device = "auto",
@@ -28,7 +29,9 @@ def predict(
     from bench.cli import show
     from bench.deploy import commands
 
-    done = commands.predict(run, source, out=out, to=to, seed=seed, threshold=threshold, draw=draw, device=device)
+    done = commands.predict(
+        run, source, out=out, to=to, seed=seed, threshold=threshold, draw=draw, runtime=runtime, device=device
+    )
     show.predicted(done, json)
 
 

@@ -36,6 +36,7 @@ class Card(Document):
     threshold: float  # of the best F1 on validation
     test: Accuracy
     protocol: Protocol
+    precision: str = "fp32"  # of its training
     usage: dict[str, str]
     model: dict[str, Any]
 
@@ -117,6 +118,7 @@ def _card(found: Found) -> Card:
         threshold=score.threshold or 0,
         test=Accuracy(**score.metrics.model_dump(include=set(Accuracy.model_fields))),
         protocol=protocol,
+        precision=train.settings["precision"],
         usage=usage(protocol),
         model=train.settings["model"],
     )

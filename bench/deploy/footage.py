@@ -13,6 +13,7 @@ from PIL import Image
 
 from bench.data.images import Pixels, read_image
 from bench.data.names import IMAGE_SUFFIXES, VIDEO_SUFFIXES, printable
+from bench.data.tree import Tree
 from bench.deploy.boxes import Boxes, drawn
 from bench.deploy.card import Card
 from bench.errors import InputError, gathering, refuse_all
@@ -33,6 +34,7 @@ T = TypeVar("T")
 class Predicted:
     folder: Path
     results: Path  # a COCO results file
+    runtime: str
     threshold: float
     frames: int
     detections: int
@@ -61,16 +63,11 @@ def plan_footage(source: Path, card: Card, out: Path, to: Path | None) -> Job:
         raise InputError(f"{folder / RESULTS}: is another program's, and would be replaced. Give --to another folder.")
     if source.is_dir():
         check_outside(source, folder, "--to")
-    paths = (
-        {p.relative_to(source): p for p in sorted(source.rglob("*"))}
-        if source.is_dir()
-        else {Path(source.name): source}
-    )
+    paths = sorted(file.path for file in Tree.of(source).files) if source.is_dir() else [source]
     files = {
-        name.as_posix(): path
-        for name, path in paths.items()
+        path.relative_to(source if source.is_dir() else source.parent).as_posix(): path
+        for path in paths
         if _suffix(path) in IMAGE_SUFFIXES | VIDEO_SUFFIXES and path.is_file()
-        if not any(part.startswith(".") for part in name.parts)
     }
     if not files:
         known = ", ".join(sorted(IMAGE_SUFFIXES | VIDEO_SUFFIXES))
@@ -92,6 +89,7 @@ def predict_footage(detector: "Detector", job: Job, *, draw: bool, advance: Call
     return Predicted(
         folder=job.folder,
         results=job.folder / RESULTS,
+        runtime=detector.runtime,
         threshold=detector.threshold,
         frames=work.frames,
         detections=len(work.rows),

@@ -11,9 +11,10 @@ from bench.deploy.card import Trained
 from bench.deploy.detector import load_network
 from bench.errors import RunError
 from bench.files import atomic
-from bench.infer.onnx import OnnxNetwork, require_onnx, write_onnx
+from bench.infer.onnx import OnnxNetwork, write_onnx
 from bench.networks import to_input
 from bench.own.loading import explained
+from bench.suite.runtimes import ENGINES, require
 from bench.suite.settings import Protocol
 from uavdet.boxes import Predictions
 from uavdet.layers.conv import fused
@@ -29,7 +30,7 @@ COMPARED = 50  # of each image, the best
 
 def write_verified_onnx(trained: Trained, path: Path) -> str:
     """Returns a sentence on how well the two agree."""
-    require_onnx("onnx", "onnxscript", "onnxruntime")
+    require("ONNX", *ENGINES["onnxruntime"].packages)
     card, network = trained.card, load_network(Trained(trained.card, trained.folder))
     with atomic(path) as draft:
         try:

@@ -5,11 +5,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.execute.jobs import Run
+from bench.execute.jobs import PREDICTED_SPLITS, Run
 from bench.execute.plan import Plan
 from bench.infer.tiling import tile_count
 from bench.store.keys import Identity, Stage, differences, digest
 from bench.store.records import RECORDS, Hardware, TrainRecord
+from bench.suite.runtimes import PLAIN
 from bench.suite.settings import Protocol
 
 TILE_WORK = 0.3  # predicting one input, against training on one
@@ -49,8 +50,7 @@ def work(run: Run, stages: Collection[Stage]) -> float:
         mined_share = min(1, recipe.mined_frames / len(run.dataset.split("train")))
         total += (recipe.epochs - 1) * mined_share * predicting("train", recipe.protocol)
     if "infer" in stages:
-        validated = "train" in stages and run.protocol == recipe.protocol
-        total += predicting("test", run.protocol) + (0 if validated else predicting("val", run.protocol))
+        total += sum(predicting(split, run.protocol) for split in PREDICTED_SPLITS)
     return total
 
 
@@ -99,17 +99,18 @@ def _earlier(plan: Plan, run: Run, stage: Stage, any_seed: bool = False) -> list
     if plan.previous is None:
         return []
     rows = [row for row in plan.previous.rows if (row.name, row.setting.data, row.setting.test_on) == run.row.identity]
-    return [getattr(old, stage) for row in rows for old in row.runs if any_seed or old.seed == run.seed]
+    held = [row if run.runtime == PLAIN else row.runtimes.get(str(run.runtime)) for row in rows]
+    return [getattr(old, stage) for each in held if each for old in each.runs if any_seed or old.seed == run.seed]
 
 
 def _rate(plan: Plan, run: Run, hardware: Hardware) -> float:
     """Training images a second: from this row's last like run on this hardware, or else the catalogue's guess."""
-    recipe = run.recipe.model_dump()
+    recipe = run.recipe.keyed
     for key in _earlier(plan, run, "train", any_seed=True):
         record = plan.store.get(TrainRecord, key)
         if record and record.hardware == hardware and digest(record.settings["model"]) == digest(run.model.config):
             changed = set(differences(record.settings["recipe"], recipe))
-            if not changed & {"batch_size", "input_size", "precision"}:
+            if not changed & {"batch_size", "input_size", "precision", "execution"}:
                 return record.images_per_second
     if hardware.device == "cuda":
         return run.recipe.batch_size / run.rough.gpu_step

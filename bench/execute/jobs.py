@@ -1,7 +1,7 @@
 """The units of work that go to workers, and the identity of each of their stages."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from zipfile import is_zipfile
@@ -21,9 +21,9 @@ from bench.store.records import Hardware, Store, versions
 from bench.suite.catalogue import Rough
 from bench.suite.models import Model
 from bench.suite.rows import Row
+from bench.suite.runtimes import PLAIN, Runtime
 from bench.suite.settings import Protocol, Recipe
 
-RUNTIME = "eager-fp32"
 COUNTER_VERSION = 2
 PICTURES_VERSION = 1
 PREDICTED_SPLITS = ("val", "test")
@@ -37,6 +37,7 @@ class Run:
     model: Model  # the row's, at the dataset's number of classes
     start: Start | None = None
     recipe: Recipe
+    runtime: Runtime = PLAIN
     seed: int
     dataset: Dataset
     store: Store
@@ -45,7 +46,7 @@ class Run:
 
     @property
     def name(self) -> str:
-        return f"{full_name(*self.row.identity)}, seed {self.seed}"
+        return f"{full_name(*self.row.identity)}, seed {self.seed}" + f", {self.runtime}" * (self.runtime != PLAIN)
 
     @property
     def protocol(self) -> Protocol:
@@ -61,7 +62,7 @@ class Run:
         settings = {
             "data": {name: {"images": s.images_digest, "labels": s.labels_digest} for name, s in splits.items()},
             "model": self.model.config,
-            "recipe": self.recipe.model_dump(),
+            "recipe": self.recipe.keyed,
             "precision": self.recipe.precision,
             "seed": self.seed,
             "numerics": self.model.numerics,
@@ -74,7 +75,7 @@ class Run:
         settings = {
             "images": {name: self.dataset.split(name).images_digest for name in PREDICTED_SPLITS},
             "protocol": self.protocol.model_dump(),
-            "runtime": RUNTIME,
+            "runtime": str(self.runtime),
             "merge": MERGE_VERSION,
         }
         return Identity("infer", settings, self.train.key, smoke=self.smoke)
@@ -104,7 +105,7 @@ class Run:
 
     @property
     def board(self) -> Path:
-        return self.work / "tensorboard" / f"{slug(self.name)}-{self.train.key[:6]}"
+        return self.work / "tensorboard" / f"{slug(replace(self, runtime=PLAIN).name)}-{self.train.key[:6]}"
 
     def predictions(self, split: str) -> Path:
         return self.folder.predictions(self.infer.key, split)
@@ -126,6 +127,9 @@ class Run:
         train = not self.store.has(self.train) or (infer and not is_zipfile(self.weights))
         stages: dict[Stage, bool] = {"train": train, "infer": infer, "score": score}
         return [stage for stage, needed in stages.items() if needed]
+
+    def todo(self, stages: Collection[str]) -> list[Stage]:
+        return [stage for stage in self.missing() if stage in stages]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -200,6 +204,7 @@ class Timing:
     name: str = ""
     model: Model
     protocol: Protocol
+    runtime: Runtime = PLAIN
     frame: tuple[int, int]
     hardware: Hardware
     smoke: str | None = None
@@ -212,7 +217,7 @@ class Timing:
             "protocol": self.protocol.model_dump(),
             "merge": MERGE_VERSION,
             "frame": list(self.frame),
-            "runtime": RUNTIME,
+            "runtime": str(self.runtime),
             "torch": versions()["torch"],
             "hardware": self.hardware.model_dump(),
         }

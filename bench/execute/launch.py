@@ -22,6 +22,7 @@ from bench.execute.tasks import Message, Task
 from bench.report.write import write_tables
 from bench.store.keys import digest
 from bench.store.lock import lock_path
+from bench.store.records import Latency
 
 if TYPE_CHECKING:
     from bench.slurm.cluster import Cluster
@@ -90,7 +91,11 @@ class _Launcher:
     def write_lock(self) -> None:
         """With the cause of each run that failed, now or when it last ran. A lock holds no path."""
         plan = self.plan
-        causes = {run.score: run.failure for row in (plan.previous.rows if plan.previous else ()) for run in row.runs}
+        causes = {
+            run.score: run.failure
+            for row in (plan.previous.rows if plan.previous else ())
+            for run in row.every_run.values()
+        }
         for task, cause in self.failures:
             if isinstance(run := task.arguments[0], Run):
                 causes[run.score.key] = re.sub(r"\S*[/\\]\S*", "...", cause)
@@ -120,11 +125,14 @@ class _Launcher:
             broken = [count.model for count in plan.to_count()]
             timings = [timing for timing in plan.to_time() if timing.model not in broken]
             key = digest([timing.speed.key for timing in timings])
-            tasks = [Task("timing", "clock", (timings,), plan.store.log("cost-and-speed"), key=key)] * bool(timings)
+            arguments = (timings, "once" if plan.lock.smoke else "brief")
+            tasks = [Task("timing", "clock", arguments, plan.store.log("cost-and-speed"), key=key)] * bool(timings)
             messages = self.cluster.run_alone(tasks) if self.cluster else pool.run(tasks)
             for _, latencies in self.results("Timing the models", tasks, messages):
                 for timing, latency in zip(timings, latencies, strict=True):
-                    plan.store.add(timing.speed, timing.hardware, **dict(latency))
+                    plan.store.add(
+                        timing.speed, timing.hardware, **latency.model_dump(include=set(Latency.model_fields))
+                    )
 
     def carry_out(self, pool: Pool, quiet: Quiet, drafts: bool) -> None:
         plan, pending = self.plan, self.plan.pending

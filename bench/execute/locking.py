@@ -1,30 +1,40 @@
 """One row of a suite -> its jobs, and its entry in the lock file."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
 
 from bench.data.dataset import Dataset
-from bench.errors import InputError
+from bench.errors import InputError, at
 from bench.execute.jobs import Count, Run, Timing
 from bench.execute.machine import Machine
 from bench.execute.source import Source
 from bench.execute.start import Start, find_start
 from bench.infer.tiling import tile_count
 from bench.store.keys import digest
-from bench.store.lock import Lock, LockedPublishedRow, LockedRow, Origin, PublishedFigure, RunKeys, Setting
+from bench.store.lock import (
+    Lock,
+    LockedPublishedRow,
+    LockedRow,
+    LockedRuntime,
+    Origin,
+    PublishedFigure,
+    RunKeys,
+    Setting,
+)
 from bench.store.records import InferRecord, Store, TrainRecord
 from bench.suite.expand import Suite
 from bench.suite.models import Model, with_classes
 from bench.suite.parts import without_folders
 from bench.suite.published import Paper, PublishedRow
 from bench.suite.rows import Row, named_recipe
+from bench.suite.runtimes import PLAIN, Runtime, find_runtimes
 
 SMOKE_RECIPE = {"epochs": 1, "steps_per_epoch": 2, "batch_size": 2}
 INPUT_FIELDS = ("input_size", "tiled")
 CODE_BASE_FIELDS = ("mosaic", "clip_norm", "warmup_bias_rate")
-NO_PART_OF_A_RECIPE = ("precision", "max_detections")
+NO_PART_OF_A_RECIPE = ("precision", "execution", "max_detections")
 NOMINAL_IMAGES = 2000  # to compare the lengths of two recipes without data
 
 
@@ -40,6 +50,12 @@ class Occasion:
     starts_in: Store  # where the runs that rows start from are
 
     @cached_property
+    def runtimes(self) -> list[Runtime]:
+        """Beside the papers' own."""
+        with at("runtimes"):
+            return [runtime for runtime in find_runtimes(self.suite.runtimes, self.machine) if runtime != PLAIN]
+
+    @cached_property
     def start(self) -> Callable[[str], Start]:
         """From a row's `weights`. Each file is read once."""
         return cache(lambda weights: find_start(weights, self.suite.file, self.starts_in))
@@ -52,6 +68,10 @@ class Occasion:
             records = ((self.store.get(TrainRecord, r.train), self.store.get(InferRecord, r.infer)) for r in row.runs)
             found += [(row, train.settings, infer.settings) for train, infer in records if train and infer][:1]
         return found
+
+
+def _keys(runs: Sequence[Run]) -> list[RunKeys]:
+    return [RunKeys(seed=run.seed, train=run.train.key, infer=run.infer.key, score=run.score.key) for run in runs]
 
 
 @dataclass(frozen=True)
@@ -79,6 +99,13 @@ class RowWork:
         seeds = range(1 if self.occasion.smoke else self.occasion.suite.seeds)
         return [self._run(seed, self.source.dataset) for seed in seeds if self.source.dataset]
 
+    def runs_on(self, runtime: Runtime) -> list[Run]:
+        return [replace(run, runtime=runtime) for run in self.runs]
+
+    @cached_property
+    def every_run(self) -> list[Run]:
+        return [*self.runs, *(run for runtime in self.occasion.runtimes for run in self.runs_on(runtime))]
+
     def _run(self, seed: int, dataset: Dataset) -> Run:
         """With `precision: auto`, a run that another machine has finished in the other precision stands."""
         store, smoke, recipe = self.occasion.store, self.occasion.smoke, self.row.method.recipe
@@ -100,16 +127,16 @@ class RowWork:
         return next((run for run in runs if "train" not in run.missing()), runs[0])
 
     @cached_property
-    def timing(self) -> Timing:
-        hardware, smoke = self.occasion.machine.whole.hardware, self.occasion.smoke
-        return Timing(
+    def timings(self) -> dict[Runtime, Timing]:
+        plain = Timing(
             name=self.row.name,
             model=self.model,
             protocol=self.row.method.protocol,
             frame=self.frame,
-            hardware=hardware,
-            smoke=smoke,
+            hardware=self.occasion.machine.whole.hardware,
+            smoke=self.occasion.smoke,
         )
+        return {runtime: replace(plain, runtime=runtime) for runtime in (PLAIN, *self.occasion.runtimes)}
 
     @cached_property
     def counts(self) -> dict[str | None, Count]:
@@ -128,8 +155,7 @@ class RowWork:
     def locked(self) -> LockedRow:
         row, source, method = self.row, self.source, self.row.method
         images = source.facts.images.get("train", NOMINAL_IMAGES) if source.facts else NOMINAL_IMAGES
-        keys = [RunKeys(seed=r.seed, train=r.train.key, infer=r.infer.key, score=r.score.key) for r in self.runs]
-        earlier = None if keys else self._earlier()
+        earlier = None if self.runs else self._earlier()
         return LockedRow(
             name=row.name,
             factors=list(row.factors),
@@ -150,9 +176,16 @@ class RowWork:
                 origin=earlier.setting.origin if earlier else self._origin(),
             ),
             cost=self.counts[None].cost.key,
-            speed=self.timing.speed.key,
-            runs=earlier.runs if earlier else keys,
+            speed=self.timings[PLAIN].speed.key,
+            runs=earlier.runs if earlier else _keys(self.runs),
+            runtimes={str(runtime): self._locked_on(runtime, earlier) for runtime in self.occasion.runtimes},
             published=self._published(),
+        )
+
+    def _locked_on(self, runtime: Runtime, earlier: LockedRow | None) -> LockedRuntime:
+        before = earlier.runtimes.get(str(runtime)) if earlier else None
+        return LockedRuntime(
+            speed=self.timings[runtime].speed.key, runs=before.runs if before else _keys(self.runs_on(runtime))
         )
 
     def _origin(self) -> Origin | None:
@@ -164,7 +197,7 @@ class RowWork:
         """Without the data no key can be worked out, so earlier runs are known by their settings."""
         row, method = self.row, self.row.method
         for old, train, infer in self.occasion.finished if self.source.facts else ():
-            recipe = method.recipe.model_dump()
+            recipe = method.recipe.keyed
             if method.recipe.precision == "auto":
                 recipe["precision"] = train["precision"]
             then = [old.setting.data, old.setting.test_on, train["model"], train["recipe"], infer["protocol"]]

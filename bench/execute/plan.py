@@ -18,7 +18,9 @@ from bench.execute.tables import table_work
 from bench.store.keys import Stage
 from bench.store.lock import Lock, find_lock
 from bench.store.records import Store
+from bench.suite.choices import split_names
 from bench.suite.expand import Suite
+from bench.suite.runtimes import PLAIN
 from bench.suite.settings import Protocol
 
 PICTURES = "pictures"
@@ -49,7 +51,7 @@ class Plan:
 
     def todo(self, run: Run) -> list[Stage]:
         trains = self._trainers.get(run.train.key) is run
-        return [stage for stage in run.missing() if stage in self.stages and (trains or stage != "train")]
+        return [stage for stage in run.todo(self.stages) if trains or stage != "train"]
 
     def to_rehearse(self) -> list[Rehearsal]:
         """Every model with work to do, but for those of ours that are built anyway, or have been, to be counted."""
@@ -140,32 +142,30 @@ def make_plan(
     work = {table.name: table_work(occasion, table, sources) for table in suite.tables}
     rows = [row for table in chosen for row in work[table.name].rows if isinstance(row, RowWork)]
     imported = [row for table in chosen for row in work[table.name].rows if isinstance(row, ImportedWork)]
-    runs = _first_of_each((run.score.key, run) for row in rows for run in row.runs).values()
+    runs = _first_of_each((run.score.key, run) for row in rows for run in row.every_run).values()
     for run in runs:
         missing = run.missing()
         if missing and missing[0] not in stages and set(missing) & set(stages):
             raise InputError(f"--only: {run.name} first needs its {missing[0]} stage. Add it, or leave --only out.")
+        if "train" in run.todo(stages) and run.recipe.execution == "graphs" and machine.device != "cuda":
+            raise InputError(f"{run.row.name}: execution is graphs, which needs a GPU. Set it to tuned.")
     # A smoke test never takes the place of real results.
     name = f"{suite.name}-smoke" if smoke and last and _has_results(last, store) else suite.name
     return Plan(
         store=store,
         machine=machine,
         stages=stages,
-        # An evaluate-only row waits for weights, so it goes after the rows that may train them.
-        runs=sorted(runs, key=lambda run: (run.seed, run.row.test_on is not None)),
+        # An evaluate-only row or another runtime waits for weights, so it goes after the runs that may train them.
+        runs=sorted(runs, key=lambda run: (run.seed, run.row.test_on is not None, run.runtime != PLAIN)),
         imports=list(_first_of_each((run.score.key, run) for row in imported for run in row.runs).values()),
         counts=list(_first_of_each((count.cost.key, count) for row in rows for count in row.counts.values()).values()),
-        timings=list(_first_of_each((row.timing.speed.key, row.timing) for row in rows).values()),
+        timings=list(_first_of_each((each.speed.key, each) for row in rows for each in row.timings.values()).values()),
         pictures=[job for table in chosen if (job := work[table.name].pictures)],
         jobs=jobs,
         lock=Lock(suite=name, smoke=smoke, verdicts=suite.verdicts, tables=[each.locked() for each in work.values()]),
         previous=previous,
         lists={key: lists for source in sources.values() for key, lists in source.lists.items()},
     )
-
-
-def split_names(given: str | Collection[str]) -> list[str]:
-    return (given if isinstance(given, str) else ",".join(given)).replace(",", " ").split()
 
 
 def _first_of_each(keyed: Iterable[tuple[str, JobT]]) -> dict[str, JobT]:

@@ -12,14 +12,13 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Self
 
+from bench.allocator import ALLOCATOR
 from bench.errors import one_line
 from bench.execute.machine import Place
 from bench.execute.tasks import ENDINGS, Message, Task
 from bench.files import is_held
 from bench.store.state import RunState
 
-# glibc otherwise hands every large tensor back to the kernel, and a step pays for its page faults again.
-ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**31 - 1), "MALLOC_TRIM_THRESHOLD_": str(2**32)}
 THREAD_SETTINGS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
 BUSY_SECONDS, DYING_SECONDS = 0.5, 60
 MAX_CAUSE = 300

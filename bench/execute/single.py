@@ -1,7 +1,7 @@
 """Work on models outside any suite. It goes through a worker, to be measured as a suite's is."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,9 @@ from bench.execute.jobs import Count, Rehearsal, Timing
 from bench.execute.machine import Machine, find_machine
 from bench.execute.pool import Pool
 from bench.execute.tasks import Function, Task
-from bench.store.records import Cost, Latency
+from bench.store.records import Cost, Timed
 from bench.suite.models import Model, resolve_model, with_classes
+from bench.suite.runtimes import PLAIN, find_runtimes, runtime_names
 from bench.suite.settings import Protocol
 
 Written = str | Mapping[str, Any]  # a name, a config file, or a row as a suite has it
@@ -25,11 +26,20 @@ def cost_of(written: Written, classes: int, size: int, fused: bool = True) -> Co
     return _call(find_machine("cpu"), [model], size, "count", count)
 
 
-def speed_of(written: Sequence[Written], classes: int, size: int, machine: Machine) -> list[Latency]:
+def speed_of(
+    written: Sequence[Written], classes: int, size: int, machine: Machine, runtimes: str | Collection[str] = ()
+) -> list[Timed]:
+    """Each model on each runtime, model by model."""
+    with at("--runtime"):
+        found = find_runtimes(runtime_names(runtimes), machine) or [PLAIN]
     models = [resolved(each, classes, size) for each in written]
     protocol, hardware = Protocol(input_size=size), machine.whole.hardware
-    timings = [Timing(model=model, protocol=protocol, frame=(size, size), hardware=hardware) for model in models]
-    return _call(machine, models, size, "clock", timings)
+    timings = [
+        Timing(model=model, protocol=protocol, runtime=runtime, frame=(size, size), hardware=hardware)
+        for model in models
+        for runtime in found
+    ]
+    return _call(machine, models, size, "clock", timings, "precise")
 
 
 def slots_of(written: Written, size: int) -> dict[str, Any]:
@@ -53,12 +63,15 @@ def resolved(written: Written, classes: int, size: int) -> Model:
     return model
 
 
-def _call(machine: Machine, models: Sequence[Model], size: int, function: Function, argument: object) -> Any:
+def _call(machine: Machine, models: Sequence[Model], size: int, function: Function, *arguments: object) -> Any:
     trials = [Rehearsal(name=m.base, model=m, protocol=Protocol(input_size=size)) for m in models if m.is_foreign]
-    calls: list[tuple[Function, object]] = [*(("rehearse", trial) for trial in trials), (function, argument)]
+    calls: list[tuple[Function, tuple[object, ...]]] = [
+        *(("rehearse", (trial,)) for trial in trials),
+        (function, arguments),
+    ]
     with tempfile.TemporaryDirectory() as folder, Pool([machine.whole]) as pool:
         for name, given in calls:
-            *_, (_, last) = pool.run([Task(name, name, (given,), Path(folder) / "log")])
+            *_, (_, last) = pool.run([Task(name, name, given, Path(folder) / "log")])
             if last.kind != "done":
                 raise (InputError if last.kind == "refused" else RunError)(last.value)
     return last.value

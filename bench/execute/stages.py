@@ -15,13 +15,13 @@ from bench.execute.tasks import Context
 from bench.files import discard_drafts
 from bench.infer.predictor import Predictor
 from bench.measure.cost import USUAL_TRIAL, measure_cost
-from bench.measure.latency import measure_latency
+from bench.measure.latency import Patience, measure_latency
 from bench.measure.record import score_results
 from bench.networks import build_detector, untrained
 from bench.own.loading import blaming
 from bench.own.survey import survey_slots
 from bench.own.trial import try_out
-from bench.store.records import Cost, Latency
+from bench.store.records import Cost, Timed
 from bench.suite.models import Model
 from bench.train.checkpoints import Checkpoints
 from bench.train.run import train, weights_sha256
@@ -32,20 +32,20 @@ from uavdet.stock import network_of
 def carry_out(context: Context, run: Run, stages: Collection[str]) -> None:
     """Do those of `stages` that are still missing. Each writes its record last, so a record means finished work."""
     discard_drafts(run.folder.path)
-    missing = run.missing()
-    todo = set(missing) & set(stages)
+    todo = run.todo(stages)
     validation = _train(context, run) if "train" in todo else None
-    if "train" in todo or "train" not in missing:
+    if "train" not in run.missing():
         Checkpoints(run.folder.path).discard()
     if "infer" in todo:
         context.begin("infer")
-        _infer(context, run, validation if run.protocol == run.recipe.protocol else None)
+        _infer(context, run, validation)
     if "score" in todo:
         context.begin("score")
         _score(context, run)
 
 
 def _train(context: Context, run: Run) -> Detections | None:
+    """Returns the detections on validation, if they are those that inference would make."""
     steps = run.recipe.steps(len(run.dataset.split("train")))
     context.begin("train", steps, run.recipe.epochs)
     if run.start and file_sha256(run.start.path) != run.start.sha256:
@@ -72,12 +72,12 @@ def _train(context: Context, run: Run) -> Detections | None:
     if not run.start or run.start.seen is not None:
         run.folder.write_seen([*run.dataset.split("train").image_digests, *((run.start and run.start.seen) or ())])
     run.store.add(run.train, context.hardware.model_copy(update={"threads": trained.threads}), **trained.results)
-    return trained.detections
+    return trained.detections if (run.protocol, run.runtime) == (run.recipe.protocol, training.runtime) else None
 
 
 def _infer(context: Context, run: Run, validation: Detections | None) -> None:
     start, detector = time.perf_counter(), build_detector(run.model, run.weights)
-    predictor = Predictor(network_of(detector), run.protocol, torch.device(context.hardware.device))
+    predictor = Predictor(network_of(detector), run.protocol, torch.device(context.hardware.device), run.runtime)
     counts = {}
     for name in PREDICTED_SPLITS:
         found = validation if name == "val" else None
@@ -115,7 +115,7 @@ def count(context: Context, job: Count) -> Cost:
     return measure_cost(untrained(job.model), job.size, job.tiles, fuse=job.fused, trial=trial)
 
 
-def clock(context: Context, timings: Sequence[Timing]) -> list[Latency]:
+def clock(context: Context, timings: Sequence[Timing], patience: Patience) -> list[Timed]:
     device = torch.device(context.hardware.device)
-    subjects = [(Predictor(untrained(timing.model), timing.protocol, device), timing.frame) for timing in timings]
-    return measure_latency(subjects, device, smoke=timings[0].smoke is not None)
+    subjects = [(Predictor(untrained(t.model), t.protocol, device, t.runtime), t.frame) for t in timings]
+    return measure_latency(subjects, device, patience)

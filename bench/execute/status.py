@@ -49,8 +49,8 @@ def status(suite: str | Path | None = None, *, out: str | Path = ".") -> list[Su
 
 
 def _of_suite(store: Store, lock: Lock, queued: dict[str, str]) -> SuiteStatus:
-    named = {run.score: (f"{row.full_name}, seed {run.seed}", run) for row in reversed(lock.rows) for run in row.runs}
-    order = dict.fromkeys(run.score for row in lock.rows for run in row.runs)
+    named = {run.score: (name, run) for row in reversed(lock.rows) for name, run in row.every_run.items()}
+    order = dict.fromkeys(run.score for row in lock.rows for run in row.every_run.values())
     runs = [_of_run(store, *named[key], queued) for key in order]
     counts = Counter(run.status for run in runs)
     return SuiteStatus(suite=lock.suite, counts={name: counts[name] for name in get_args(Standing)}, runs=runs)

@@ -3,7 +3,7 @@
 import shutil
 import uuid
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rich.console import Console
@@ -11,7 +11,7 @@ from rich.console import Console
 from bench.errors import InputError, RunError
 from bench.execute.launch import launch
 from bench.execute.machine import Machine
-from bench.execute.plan import Plan, make_plan, split_names
+from bench.execute.plan import Plan, make_plan
 from bench.gate.baseline import STAGES, Baseline, Entry
 from bench.gate.judge import Check, judge
 from bench.gate.observe import Observed, entry_of, observe
@@ -20,6 +20,7 @@ from bench.gate.stored import observe_stored
 from bench.report.formats import Sheet, as_markdown
 from bench.store.lock import read_lock
 from bench.store.records import Store
+from bench.suite.choices import split_names
 from bench.suite.expand import Suite
 
 KINDS = {"cost": ["cost"], "speed": ["speed"], "score": ["train", "infer", "score"]}  # with the stages that they need
@@ -100,7 +101,7 @@ class Gate:
 
     def _plan(self, store: Store, only: Collection[str]) -> Plan:
         return make_plan(
-            self.suite,
+            replace(self.suite, runtimes=()),  # no figure of theirs is gated
             store,
             self.machine,
             data=self.data,

@@ -1,10 +1,10 @@
 """A network as an ONNX file: writing one, and running one under onnxruntime."""
 
 import contextlib
-import importlib.util
 import io
 import logging
 import warnings
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn, Self
 
@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from bench.errors import InputError
 from bench.files import read_bytes
+from bench.suite.runtimes import require
 from bench.suite.settings import Protocol
 from uavdet.boxes import Predictions
 from uavdet.layers.conv import fused
@@ -22,11 +23,6 @@ from uavdet.yolo.dense import DenseNetwork
 
 INPUT, OUTPUTS = "images", ("boxes", "scores", "labels")
 OPSET = 18
-
-
-def require_onnx(*packages: str) -> None:
-    if not all(map(importlib.util.find_spec, packages)):
-        raise InputError(f"ONNX needs the extra `onnx`. Install it with: pip install {' '.join(packages)}")
 
 
 class _Detecting(nn.Module):
@@ -64,17 +60,34 @@ def _traced(module: nn.Module, size: int) -> torch.export.ExportedProgram:
     return program if is_free else torch.export.export(module, (torch.rand(1, 3, size, size),))
 
 
-def write_onnx(network: Network, protocol: Protocol, path: Path, metadata: dict[str, str]) -> None:
+def to_onnx(
+    trace: Callable[[], torch.export.ExportedProgram], outputs: Sequence[str] | None = None
+) -> "torch.onnx.ONNXProgram":
+    """Without the pages that both steps print."""
     logging.disable(logging.WARNING)
     try:
         with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()), torch.no_grad():
-            traced = _traced(_Detecting(network, protocol).eval(), protocol.input_size)
             program = torch.onnx.export(
-                traced, input_names=[INPUT], output_names=OUTPUTS, opset_version=OPSET, verbose=False
+                trace(), input_names=[INPUT], output_names=outputs, opset_version=OPSET, verbose=False
             )
     finally:
         logging.disable(logging.NOTSET)
     assert program is not None
+    return program
+
+
+def open_session(content: bytes) -> Any:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 3
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # torch's threads run between calls
+    return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+
+
+def write_onnx(network: Network, protocol: Protocol, path: Path, metadata: dict[str, str]) -> None:
+    program = to_onnx(lambda: _traced(_Detecting(network, protocol).eval(), protocol.input_size), OUTPUTS)
     graph = program.model.graph
     # Each node carries its stack trace, with this machine's paths.
     holders: list[Any] = [program.model, graph, *graph.all_nodes(), *graph.inputs, *graph.initializers.values()]
@@ -94,17 +107,11 @@ class OnnxNetwork(Network):
     """Its floor and cap are those that it was written with."""
 
     def __init__(self, path: Path) -> None:
-        require_onnx("onnxruntime")
-        import onnxruntime
-
+        require("ONNX", "onnxruntime")
         super().__init__()
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 3
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # torch's threads run between calls
         content = read_bytes(path, "weights")
         try:
-            self.session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+            self.session = open_session(content)
         except Exception as error:  # its errors have no common class
             raise InputError(f"{path}: onnxruntime cannot load it: {error}") from None
 

@@ -1,7 +1,8 @@
-"""Running a model over frames, in fp32, under one protocol."""
+"""Running a model over frames, under one protocol and on one runtime."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -11,10 +12,13 @@ from torch.utils.data import DataLoader, Dataset
 from bench.data.dataset import Frame, Split
 from bench.data.detections import Detections
 from bench.data.images import FILL, Pixels, decode_frame, rescale, stretch
+from bench.infer.engines import put_on
 from bench.infer.merge import merge
 from bench.infer.tiling import levels, tile_count
 from bench.networks import loader_workers, to_input
 from bench.own.layout import laid_out
+from bench.precision import computing
+from bench.suite.runtimes import PLAIN, Runtime
 from bench.suite.settings import Protocol
 from uavdet.boxes import Predictions
 from uavdet.layers.conv import fused
@@ -22,6 +26,8 @@ from uavdet.network import Network
 
 # Pixels in one forward pass: few enough for a CPU's cache, and enough to occupy a GPU.
 PIXELS_PER_PASS = {"cpu": 2**19, "cuda": 2**23}
+
+T = TypeVar("T")
 
 
 def cut_tiles(image: Pixels, protocol: Protocol) -> Tensor:
@@ -55,31 +61,34 @@ class _TiledFrames(Dataset[Tensor]):
 class Predictor:
     """A fused copy of `network` on `device`."""
 
-    def __init__(self, network: Network, protocol: Protocol, device: torch.device) -> None:
+    def __init__(self, network: Network, protocol: Protocol, device: torch.device, runtime: Runtime = PLAIN) -> None:
         self.network = laid_out(fused(network), device)
-        self.protocol, self.device = protocol, device
+        put_on(self.network, runtime)
+        self.protocol, self.device, self.runtime = protocol, device, runtime
         self.tiles_per_pass = max(1, PIXELS_PER_PASS[device.type] // protocol.input_size**2)
 
     def frames_per_pass(self, width: int, height: int) -> int:
         return max(1, self.tiles_per_pass // tile_count(self.protocol, width, height))
 
-    def _passes(self, inputs: Tensor) -> Sequence[Tensor]:
-        return inputs.tensor_split(-(-len(inputs) // self.tiles_per_pass))
+    def _passes(self, call: Callable[[Tensor], T], inputs: Tensor) -> list[T]:
+        with computing(self.device, self.runtime.precision, is_tuned=self.runtime != PLAIN):
+            return list(map(call, inputs.tensor_split(-(-len(inputs) // self.tiles_per_pass))))
 
     @torch.inference_mode()
     def forward(self, inputs: Tensor) -> list[object]:
         """The network's raw outputs for (tiles, 3, size, size) on the device: what FPS times."""
-        return [self.network(chunk) for chunk in self._passes(inputs)]
+        return self._passes(self.network, inputs)
 
     @torch.inference_mode()
-    def detect(self, tiles: Sequence[Tensor], sizes: Sequence[tuple[int, int]]) -> list[Predictions]:
-        """The merged detections of a few frames, given each one's tiles and (width, height)."""
+    def detect(self, tiles: Sequence[Tensor], sizes: Sequence[tuple[int, int]], floor: float = 0) -> list[Predictions]:
+        """The merged detections of a few frames, from their tiles and (width, height). `floor` may raise the usual."""
+        protocol = self.protocol.model_copy(update={"score_floor": max(floor, self.protocol.score_floor)})
         inputs = to_input(torch.cat([part.to(self.device, non_blocking=True) for part in tiles]))
-        limits = (self.protocol.score_floor, self.protocol.max_detections)
-        passes = [self.network.detect(chunk, *limits) for chunk in self._passes(inputs)]
+        limits = (protocol.score_floor, protocol.max_detections)
+        passes = self._passes(lambda chunk: self.network.detect(chunk, *limits), inputs)
         raw = (torch.cat(column) for column in zip(*passes, strict=True))
         columns = (column.cpu().split([len(part) for part in tiles]) for column in raw)
-        return [merge(Predictions(*row), self.protocol, *size) for size, *row in zip(sizes, *columns, strict=True)]
+        return [merge(Predictions(*row), protocol, *size) for size, *row in zip(sizes, *columns, strict=True)]
 
     def predict(self, split: Split, advance: Callable[[int], None] = lambda tiles: None) -> Detections:
         """The detections of every frame. `advance` hears how many more tiles are done."""

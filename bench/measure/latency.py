@@ -1,13 +1,15 @@
-"""Latency of a whole frame, eager and in fp32, with the models taking turns so that drift affects them alike."""
+"""Latency of a whole frame, with the models taking turns so that drift affects them alike."""
 
 import functools
 import tempfile
 import timeit
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import torch
+from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import nn
 
@@ -15,17 +17,22 @@ from bench.data import scenes
 from bench.data.images import decode
 from bench.infer.predictor import Predictor, cut_tiles
 from bench.networks import to_input
-from bench.store.records import Latency
+from bench.stats.turns import steady_times
+from bench.store.records import Timed
 from bench.suite.settings import Protocol
 
 WARMUP_ROUNDS = {"cpu": 2, "cuda": 20}
 MIN_ROUNDS, MAX_ROUNDS = 15, 1000
 SECONDS_PER_MODEL = {"cpu": 0.6, "cuda": 4.0}
+# A precise timing goes on until each ratio's interval is within this share of it, or for this long.
+WANTED_ERROR, MAX_SECONDS_PER_MODEL = 0.015, 45
+
+Patience = Literal["once", "brief", "precise"]
 
 
 def measure_latency(
-    subjects: Sequence[tuple[Predictor, tuple[int, int]]], device: torch.device, smoke: bool = False
-) -> list[Latency]:
+    subjects: Sequence[tuple[Predictor, tuple[int, int]]], device: torch.device, patience: Patience
+) -> list[Timed]:
     """Time each predictor on a frame of its size: the forward pass alone, and from a JPEG file to merged boxes."""
     with tempfile.TemporaryDirectory() as folder:
 
@@ -47,23 +54,45 @@ def measure_latency(
             calls.append(functools.partial(predictor.forward, inputs(predictor.protocol, frame)))
             calls.append(functools.partial(file_to_boxes, predictor, frame))
         calls.append(_yardstick(device))
-        warmup = _milliseconds(calls, 1 if smoke else WARMUP_ROUNDS[device.type], device)
-        affordable = int(1000 * SECONDS_PER_MODEL[device.type] * len(subjects) / warmup[-1].sum())
-        rounds = 1 if smoke else min(MAX_ROUNDS, max(MIN_ROUNDS, affordable))
-        times = np.percentile(_milliseconds(calls, rounds, device), [50, 95], axis=0)
-    median, p95 = times[:, :-1].reshape(2, -1, 2)
-    return [
-        Latency(
-            fps=1000 / middle[0],
-            forward_ms=middle[0],
-            forward_p95_ms=tail[0],
-            file_to_boxes_ms=middle[1],
-            file_to_boxes_p95_ms=tail[1],
-            repeats=rounds,
-            yardstick_ms=times[0, -1],
+        times = _rounds(calls, len(subjects), device, patience)
+    steady, tails = steady_times(times), np.percentile(times, 95, axis=0)
+    lines = []
+    for index, (predictor, _) in enumerate(subjects):
+        forward, whole = 2 * index, 2 * index + 1
+        (fastest, slowest), ratio = steady.interval(forward), steady.ratio(0, forward)
+        timed = Timed(
+            runtime=str(predictor.runtime),
+            fps=1000 / steady.medians[forward],
+            fps_low=1000 / slowest,
+            fps_high=1000 / fastest,
+            ratio=ratio.value,
+            ratio_low=ratio.low,
+            ratio_high=ratio.high,
+            forward_ms=steady.medians[forward],
+            forward_p95_ms=tails[forward],
+            file_to_boxes_ms=steady.medians[whole],
+            file_to_boxes_p95_ms=tails[whole],
+            repeats=len(times),
+            yardstick_ms=steady.medians[-1],
         )
-        for middle, tail in zip(median, p95, strict=True)
-    ]
+        lines.append(timed)
+    return lines
+
+
+def _rounds(
+    calls: Sequence[Callable[[], object]], models: int, device: torch.device, patience: Patience
+) -> NDArray[np.float64]:
+    """(rounds, calls) milliseconds, after the warm-up."""
+    take = functools.partial(_milliseconds, calls, device, np.random.default_rng(0))
+    one_round = take(1 if patience == "once" else WARMUP_ROUNDS[device.type])[-1].sum() / 1000
+    affordable = int(SECONDS_PER_MODEL[device.type] * models / one_round)
+    times = take(1 if patience == "once" else min(MAX_ROUNDS, max(MIN_ROUNDS, affordable)))
+    while patience == "precise" and len(times) < MAX_ROUNDS and times.sum() < 1000 * MAX_SECONDS_PER_MODEL * models:
+        steady = steady_times(times)
+        if all(steady.ratio(0, 2 * index).error <= WANTED_ERROR for index in range(models)):
+            break
+        times = np.concatenate([times, take(len(times) // 3)])
+    return times
 
 
 def _yardstick(device: torch.device) -> Callable[[], object]:
@@ -74,7 +103,9 @@ def _yardstick(device: torch.device) -> Callable[[], object]:
     return torch.inference_mode()(lambda: network(images))
 
 
-def _milliseconds(calls: Sequence[Callable[[], object]], rounds: int, device: torch.device) -> NDArray[np.float64]:
+def _milliseconds(
+    calls: Sequence[Callable[[], object]], device: torch.device, random: Generator, rounds: int
+) -> NDArray[np.float64]:
     """(rounds, calls). Each round has a new order, so that no call always finds the caches as one other left them."""
 
     def finish(call: Callable[[], object]) -> None:
@@ -82,7 +113,7 @@ def _milliseconds(calls: Sequence[Callable[[], object]], rounds: int, device: to
         if device.type == "cuda":
             torch.cuda.synchronize(device)
 
-    times, random = np.zeros((rounds, len(calls))), np.random.default_rng(0)
+    times = np.zeros((rounds, len(calls)))
     for row in times:
         for index in random.permutation(len(calls)):
             # timeit holds off the garbage collector, whose pauses are longer than a narrow model's pass.

@@ -9,6 +9,7 @@ from bench.execute.jobs import Rehearsal
 from bench.infer.predictor import Predictor
 from bench.networks import build_detector
 from bench.own.layout import laid_out
+from bench.precision import computing
 from bench.train.start import start_from
 from uavdet.boxes import Targets
 from uavdet.stock import network_of
@@ -31,7 +32,7 @@ def try_out(job: Rehearsal, device: torch.device) -> None:
         size, box = job.recipe.input_size, torch.tensor([[0.5, 0.5, 0.3, 0.2]], device=device)
         label = torch.zeros(1, dtype=torch.long, device=device)
         images = torch.rand(2, size, size, 3, device=device).permute(0, 3, 1, 2)
-        with torch.autocast(device.type, torch.bfloat16, enabled=job.recipe.precision == "bf16"):
+        with computing(device, job.recipe.precision, is_tuned=job.recipe.execution != "plain"):
             terms = network.train().loss(images, Targets.pad([box, box[:0]], [label, label[:0]]))
         loss = torch.stack(list(terms.values())).sum()
         if not loss.isfinite():

@@ -113,7 +113,9 @@ def run_facts(run: ResultRun) -> dict[str, Any]:
 def explanation(table: ResultTable, row: ResultRow) -> dict[str, Any]:
     """What `bench explain --json` prints."""
     settings = row.trainings[0].settings if row.trainings else {}
-    records = {"cost": row.cost, "speed": row.speed}
+    records = {"cost": row.cost, "speed": row.speed} | {
+        f"speed on {name}": on.speed for name, on in row.runtimes.items()
+    }
     return {
         "suite": table.suite,
         "table": table.name,

@@ -14,8 +14,9 @@ from bench.report.cells import (
 )
 from bench.report.formats import GAP, TICK, Sheet
 from bench.report.notes import notes
-from bench.report.rows import MAIN_METRICS, METRIC_NAMES, ResultRow, ResultTable, Spread, changes_text
+from bench.report.rows import MAIN_METRICS, METRIC_NAMES, OnRuntime, ResultRow, ResultTable, Spread, changes_text
 from bench.stats.verdicts import Gap
+from bench.store.records import Latency
 from bench.store.scores import Metrics
 
 
@@ -26,11 +27,16 @@ def measured_sheet(table: ResultTable) -> Sheet:
     judgement = [f"Δ {METRIC_NAMES[metric]}", "Verdict"] * bool(gaps)
     first = len(names) + len(table.factors) + len(accuracy)
     wins = [line for line, row in enumerate(table.rows) if row in gaps and gaps[row].verdict == "better"]
+    others = [f"{figure} ({name})" for name in table.runtimes for figure in ("FPS", METRIC_NAMES[metric])]
     return Sheet(
         label=f"{table.suite}-{table.name}",
         title=table.title,
-        headings=[*names, *table.factors, *accuracy, *judgement, "GFLOPs", "Params", "FPS"],
-        alignment="l" * len(names) + "c" * len(table.factors) + "r" * len(accuracy) + "rl" * bool(gaps) + "rrr",
+        headings=[*names, *table.factors, *accuracy, *judgement, "GFLOPs", "Params", "FPS", *others],
+        alignment="l" * len(names)
+        + "c" * len(table.factors)
+        + "r" * len(accuracy)
+        + "rl" * bool(gaps)
+        + "r" * (3 + len(others)),
         groups=[[_line(table, row, gaps) for row in table.rows]],
         # Never on the highest figure as such: only the gap to the reference has been tested.
         bold=frozenset((line, column) for line in wins for column in (first, first + 1)),
@@ -48,8 +54,21 @@ def _line(table: ResultTable, row: ResultRow, gaps: dict[ResultRow, Gap]) -> lis
         *([gap_text(gaps[row]), verdict_text(gaps[row])] if row in gaps else ["", "reference"] * bool(gaps)),
         gflops_text(row.cost.gflops) if row.cost else GAP,
         f"{row.cost.params_fused:,}" if row.cost else GAP,
-        f"{row.speed.fps:.1f}" if row.speed else GAP,
+        _fps_text(row.speed),
+        *(
+            cell
+            for on in _on_runtimes(table, row).values()
+            for cell in (_fps_text(on.speed), spread_text(on.metric(table.verdicts.metric)))
+        ),
     ]
+
+
+def _fps_text(speed: Latency | None) -> str:
+    return f"{speed.fps:.1f}" if speed else GAP
+
+
+def _on_runtimes(table: ResultTable, row: ResultRow) -> dict[str, OnRuntime]:
+    return {name: row.runtimes.get(name, OnRuntime()) for name in table.runtimes}
 
 
 def flat_rows(table: ResultTable) -> list[dict[str, Any]]:
@@ -77,7 +96,7 @@ def _flat(table: ResultTable, row: ResultRow, metrics: list[str]) -> dict[str, A
     flat |= {"gflops_thop": cost and cost.gflops_thop, "uncounted": cost and " ".join(cost.uncounted)}
     for name in ("forward_ms", "forward_p95_ms", "file_to_boxes_ms", "file_to_boxes_p95_ms"):
         flat[name] = speed and getattr(speed, name)
-    return flat | {
+    flat |= {
         "params_unused": cost and sum(cost.unused.values()),
         "hardware": speed and str(speed.hardware),
         "frame": "{}x{}".format(*setting.frame),
@@ -86,4 +105,11 @@ def _flat(table: ResultTable, row: ResultRow, metrics: list[str]) -> dict[str, A
         "seeds_planned": len(row.runs),
         "seeds_failed": row.seeds.failed,
         **row.identity(),
+        "fps_low": speed and speed.fps_low,
+        "fps_high": speed and speed.fps_high,
     }
+    for runtime, on in _on_runtimes(table, row).items():
+        figures = {name: on.speed and getattr(on.speed, name) for name in ("fps", "file_to_boxes_ms")}
+        figures |= {name: on.metric(name).mean for name in table.judged_metrics}
+        flat |= {f"{name}_{runtime.replace('-', '_')}": value for name, value in figures.items()}
+    return flat

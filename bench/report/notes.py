@@ -42,8 +42,11 @@ def notes(table: ResultTable) -> list[str]:
     found += by_row(table, _frame)
     if speed := next((row.speed for row in table.rows if row.speed), None):
         found.append(f"FPS is of the forward pass without a final NMS, eager and in fp32, on {speed.hardware}.")
+    if table.runtimes:
+        found.append("A column that names a runtime is of the same weights, run and scored on that runtime.")
     # Models that took turns in one timing share its yardstick.
-    if len(yardsticks := {ms for row in table.rows if row.speed and (ms := row.speed.yardstick_ms)}) > 1:
+    speeds = [speed for row in table.rows for speed in (row.speed, *(on.speed for on in row.runtimes.values()))]
+    if len(yardsticks := {speed.yardstick_ms for speed in speeds if speed and speed.yardstick_ms}) > 1:
         found.append(
             f"FPS is from {len(yardsticks)} separate timings, between which a fixed network's time differed by "
             f"{max(yardsticks) / min(yardsticks) - 1:.0%}."

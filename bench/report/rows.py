@@ -7,7 +7,16 @@ from functools import cached_property
 from typing import Any
 
 from bench.stats.verdicts import Gap, Seeds, compare, effects, judged
-from bench.store.lock import Lock, LockedCitation, LockedPublishedRow, LockedRow, LockedTable, RunKeys, Setting
+from bench.store.lock import (
+    Lock,
+    LockedCitation,
+    LockedPublishedRow,
+    LockedRow,
+    LockedRuntime,
+    LockedTable,
+    RunKeys,
+    Setting,
+)
 from bench.store.records import CostRecord, InferRecord, RecordT, ScoreRecord, SpeedRecord, Store, TrainRecord
 from bench.suite.settings import Verdicts
 
@@ -57,6 +66,17 @@ class ResultRun:
         return "done" if self.score else f"failed: {self.failure}" if self.failure else "not run"
 
 
+@dataclass(frozen=True)
+class OnRuntime:
+    """A row's figures on another runtime."""
+
+    speed: SpeedRecord | None = None
+    scores: Sequence[ScoreRecord] = ()  # none, until it has every seed that the row has
+
+    def metric(self, name: str) -> Spread:
+        return Spread(tuple(Seeds(self.scores, 0).values(name)))
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ResultRow:
     name: str
@@ -65,6 +85,7 @@ class ResultRow:
     runs: Sequence[ResultRun]
     cost: CostRecord | None
     speed: SpeedRecord | None
+    runtimes: Mapping[str, OnRuntime]
     labels: Sequence[str]
     published: LockedPublishedRow | None
     published_costs: Mapping[str, CostRecord | None]  # by column
@@ -128,6 +149,10 @@ class ResultTable:
     @property
     def mixes_data(self) -> bool:
         return len({(row.setting.data, row.setting.test_on) for row in self.rows}) > 1
+
+    @property
+    def runtimes(self) -> list[str]:
+        return list(dict.fromkeys(name for row in self.rows for name in row.runtimes))
 
     def caption(self, row: ResultRow) -> str:
         """What tells a row from the others."""
@@ -207,17 +232,23 @@ def result_row(store: Store | None, row: LockedRow, smoke: bool) -> ResultRow:
     def get(kind: type[RecordT], key: str | None) -> RecordT | None:
         return store.get(kind, key) if store else None
 
+    def on_runtime(locked: LockedRuntime) -> OnRuntime:
+        done = {run.keys.seed for run in runs if run.score}
+        scores = [score for run in locked.runs if run.seed in done and (score := get(ScoreRecord, run.score))]
+        return OnRuntime(get(SpeedRecord, locked.speed), scores if len(scores) == len(done) else ())
+
+    runs = [
+        ResultRun(r, get(TrainRecord, r.train), get(InferRecord, r.infer), get(ScoreRecord, r.score)) for r in row.runs
+    ]
     figures = row.published.figures if row.published else {}
     return ResultRow(
         name=row.name,
         factors=row.factors,
         setting=row.setting,
-        runs=[
-            ResultRun(r, get(TrainRecord, r.train), get(InferRecord, r.infer), get(ScoreRecord, r.score))
-            for r in row.runs
-        ],
+        runs=runs,
         cost=get(CostRecord, row.cost),
         speed=get(SpeedRecord, row.speed),
+        runtimes={name: on_runtime(locked) for name, locked in row.runtimes.items()},
         labels=_labels(row, smoke),
         published=row.published,
         published_costs={name: get(CostRecord, figure.cost) for name, figure in figures.items() if figure.cost},

@@ -194,4 +194,4 @@ def _has_work_left(task: Task) -> bool:
     if task.function != "carry_out":
         return False
     run, stages = task.arguments
-    return bool(set(run.missing()) & set(stages))
+    return bool(run.todo(stages))

@@ -122,6 +122,13 @@ class LockedCitation(Stored):
     claims: list[LockedClaim] = []
 
 
+class LockedRuntime(Stored):
+    """A row's own weights on another runtime than the papers'."""
+
+    speed: str
+    runs: list[RunKeys]
+
+
 class LockedRow(Stored):
     name: str
     factors: list[str]
@@ -130,7 +137,14 @@ class LockedRow(Stored):
     cost: str | None = None  # this and the next are None in an imported row
     speed: str | None = None
     runs: list[RunKeys]
+    runtimes: dict[str, LockedRuntime] = {}
     published: LockedPublishedRow | None = None
+
+    @property
+    def every_run(self) -> dict[str, RunKeys]:
+        """On every runtime, by name."""
+        groups = {"": self.runs} | {f", {name}": each.runs for name, each in self.runtimes.items()}
+        return {f"{self.full_name}, seed {run.seed}{end}": run for end, runs in groups.items() for run in runs}
 
     @property
     def full_name(self) -> str:
@@ -160,7 +174,8 @@ class Lock(Document):
     def with_failures(self, causes: Mapping[str, str]) -> Self:
         """`causes` are by score key."""
         content = self.model_dump()
-        for run in (run for table in content["tables"] for row in table["rows"] for run in row["runs"]):
+        rows = [row for table in content["tables"] for row in table["rows"]]
+        for run in (run for row in rows for each in (row, *row["runtimes"].values()) for run in each["runs"]):
             run["failure"] = causes.get(run["score"])
         return self.model_validate(content)
 

@@ -72,6 +72,17 @@ class Latency(Stored):
     file_to_boxes_p95_ms: float
     repeats: int
     yardstick_ms: float | None = None  # a fixed network's forward pass, timed in the same turns
+    fps_low: float | None = None  # the 95% interval, within this timing
+    fps_high: float | None = None
+
+
+class Timed(Latency):
+    """As `bench speed` gives it, with its FPS as a multiple of the first line's."""
+
+    runtime: str
+    ratio: float
+    ratio_low: float
+    ratio_high: float
 
 
 class Record(Document):
@@ -101,6 +112,9 @@ class TrainRecord(Record):
     validations: list[Validation]
     pretrained: str | None = None  # the backbone's weights, with the tag that timm chose
     started_share: float | None = None  # of its parameters, those that came from another run's weights
+    waiting_share: float | None = None  # of the steps' time, what the loop spent waiting for a batch
+    replayed: bool = False  # from CUDA graphs
+    validation_runtime: str = "eager-fp32"
 
 
 class InferRecord(Record):

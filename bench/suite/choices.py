@@ -1,6 +1,6 @@
 """What a user may decide about how a dataset is read."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 import yaml
@@ -66,3 +66,7 @@ def parse_choices(assignments: Iterable[str]) -> dict[str, Any]:
 def choices_from(given: Mapping[str, Any] | None) -> Choices:
     with at("--read"):
         return Choices.model_validate(given or {})
+
+
+def split_names(given: str | Collection[str]) -> list[str]:
+    return (given if isinstance(given, str) else ",".join(given)).replace(",", " ").split()

@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from bench.suite.choices import choices_from
 from bench.suite.parts import describe_changes
 from bench.suite.published import PublishedTable, published_table
 from bench.suite.rows import Defaults, ImportedRow, Row, recipe_fields
+from bench.suite.runtimes import runtime_names
 from bench.suite.schema import MAX_SEEDS, Ablation, Data, SuiteFile, TableSpec
 from bench.suite.settings import Verdicts
 
@@ -32,6 +33,7 @@ class Suite:
     file: Path
     datasets: Mapping[str | None, Data]  # by `Row.data`
     frame: tuple[int, int] | None
+    runtimes: tuple[str, ...]  # beside the papers' own
     seeds: int
     verdicts: Verdicts
     tables: tuple[Table, ...]
@@ -59,6 +61,7 @@ def load_suite(
     overrides: Mapping[str, Any] | None = None,
     seeds: int | None = None,
     read: Mapping[str, Any] | None = None,
+    runtimes: str | Collection[str] = (),
 ) -> Suite:
     """`overrides` are recipe fields, as `--set` gives them, and `read` is those of `--read`, for every dataset."""
     file = builtin_suites().get(str(suite), Path(suite).expanduser())
@@ -79,12 +82,17 @@ def load_suite(
         )
         defaults.method()  # so that a fault in the suite's recipe is not laid at its first row
         tables = tuple(_tables(written, defaults))
+        with at("runtimes"):
+            listed = runtime_names(written.runtimes)
+    with at("--runtime"):
+        listed = runtime_names(runtimes) or listed
     choices = {field: value for field, value in choices_from(read) if field in (read or ())}
     return Suite(
         name=suite_name(file),
         file=file,
         datasets={data.name if len(names) > 1 else None: data.model_copy(update=choices) for data in written.data},
         frame=written.frame,
+        runtimes=listed,
         seeds=seeds or written.seeds,
         verdicts=written.verdicts,
         tables=tables,

@@ -125,8 +125,8 @@ def with_classes(model: Model, classes: int) -> Model:
     """MMDetection's own detectors keep the number in their heads."""
 
     def changed(node: Any) -> Any:
-        if isinstance(node, list):
-            return [changed(item) for item in node]
+        if isinstance(node, list | tuple):
+            return type(node)(map(changed, node))
         if not isinstance(node, dict) or "code" in node:
             return node
         return {name: classes if name == "num_classes" else changed(value) for name, value in node.items()}

@@ -114,6 +114,7 @@ class SuiteFile(Rows):
     frame: FrameSize | None = None
     recipe: Entry = {"base": "efpnet-paper"}
     inference: dict[str, Any] = {}
+    runtimes: Annotated[list[str], BeforeValidator(_or_one)] = []
     seeds: Annotated[Count, Field(le=MAX_SEEDS)] = 3
     verdicts: Verdicts = Verdicts()
     tables: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w-]*$")], TableSpec] = {}

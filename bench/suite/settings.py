@@ -68,6 +68,7 @@ class Recipe(Protocol):
     batch_size: Annotated[int, Field(ge=2)]
     validate_every: Count = 1
     precision: Literal["auto", "bf16", "fp32"] = "auto"
+    execution: Literal["tuned", "plain", "graphs"] = "tuned"
 
     optimiser: Literal["adamw", "muon"] = "adamw"
     learning_rate: Annotated[float, Field(gt=0)]
@@ -100,6 +101,11 @@ class Recipe(Protocol):
     @property
     def protocol(self) -> Protocol:
         return Protocol(**self.model_dump(include=set(Protocol.model_fields)))
+
+    @property
+    def keyed(self) -> dict[str, Any]:
+        """As keys and records hold it. The usual execution goes unsaid, since it is no part of what is learnt."""
+        return self.model_dump(exclude={"execution"} if self.execution == "tuned" else set())
 
     def epoch_steps(self, images: int) -> int:
         return self.steps_per_epoch or math.ceil(images / self.batch_size)

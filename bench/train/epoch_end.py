@@ -94,7 +94,10 @@ class EndOfEpoch(Hook):
         self.next_save = began + (time.perf_counter() - began - FREE_SAVE_SECONDS) / MAX_SAVING_SHARE
 
     def _predictor(self) -> Predictor:
-        return Predictor(network_of(self.loop.average.model), self.training.recipe.protocol, self.training.device)
+        training = self.training
+        return Predictor(
+            network_of(self.loop.average.model), training.recipe.protocol, training.device, training.runtime
+        )
 
     def _validate(self, epoch: int) -> None:
         training, model = self.training, self.loop.average.model

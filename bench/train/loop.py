@@ -11,11 +11,11 @@ import torch
 from mmengine.runner import EpochBasedTrainLoop, Runner
 from torch.utils.data import DataLoader
 
+from bench.replay import Replay
 from bench.suite.settings import Recipe
-from bench.train.augment import augment
 from bench.train.batches import Batch
 from bench.train.optimiser import WeightAverage, learning_rate
-from uavdet.boxes import Targets
+from bench.train.step import columns, gradient_step
 from uavdet.stock import network_of
 
 
@@ -37,15 +37,17 @@ class BatchLoop(EpochBasedTrainLoop):
         recipe: Recipe,
         seed: int,
         device: torch.device,
+        is_replayed: bool,
         advance: Callable[[int], None],
     ) -> None:
         super().__init__(runner, dataloader, recipe.epochs)
         self.recipe, self.seed, self.device, self.advance = recipe, seed, device, advance
         self.average = WeightAverage(runner.model, recipe, self.max_iters)
-        self.network, self.weights = network_of(runner.model), list(runner.model.parameters())
+        self.weights, step = list(runner.model.parameters()), gradient_step(network_of(runner.model), recipe)
+        self._step = Replay(step) if is_replayed else step
         self.optimisers = [wrapper.optimizer for wrapper in runner.optim_wrapper.values()]
         self.losses: list[float] = []  # the mean of each finished epoch
-        self.step_seconds = 0.0
+        self.step_seconds = self.waiting_seconds = 0.0
         self._loss_sum = torch.zeros((), device=device)
         self._finite_steps = torch.zeros((), dtype=torch.long, device=device)  # of this epoch, before any that was not
 
@@ -62,9 +64,11 @@ class BatchLoop(EpochBasedTrainLoop):
         seed_everything(int(np.random.default_rng([self.seed, 2, self._epoch]).integers(2**63)))
         self._loss_sum.zero_()
         self._finite_steps.zero_()
-        start = time.perf_counter()
+        start = ready = time.perf_counter()
         for index, batch in steps:
+            self.waiting_seconds += time.perf_counter() - ready
             self.run_iter(index, batch)
+            ready = time.perf_counter()
         loss = self._finite(self._loss_sum) / len(self.dataloader)
         # No checkpoint may hold what the epoch's last step has broken.
         if not torch.stack([weight.isfinite().all() for weight in self.weights]).all():
@@ -84,19 +88,13 @@ class BatchLoop(EpochBasedTrainLoop):
         self.runner.call_hook("before_train_iter", batch_idx=idx, data_batch=data_batch)
         for group in (group for optimiser in self.optimisers for group in optimiser.param_groups):
             group["lr"] = learning_rate(self.recipe, self._iter, self.max_iters, group.get("warmup_from", 0))
-        batch = _moved(data_batch, self.device)
-        images = augment(batch, self.recipe)
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.recipe.precision == "bf16"):
-            loss = torch.stack(list(self.network.loss(images, batch.targets).values())).sum()
-        if self.device.type == "cpu":  # where reading it is free, and grid_sample's backward pass crashes on NaN
+        loss = self._step(*(column.to(self.device, non_blocking=True) for column in columns(data_batch)))
+        if self.device.type == "cpu":  # where reading it is free
             self._finite(loss)
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(self.weights, self.recipe.clip_norm, foreach=True)
         for optimiser in self.optimisers:
             optimiser.step()
-            optimiser.zero_grad()
         self.average.update(self._iter + 1)
-        self._loss_sum += loss.detach()
+        self._loss_sum += loss
         self._finite_steps += self._loss_sum.isfinite()
         self.runner.call_hook("after_train_iter", batch_idx=idx, data_batch=data_batch, outputs=None)
         self._iter += 1
@@ -110,6 +108,7 @@ class BatchLoop(EpochBasedTrainLoop):
             "optimiser": self.runner.optim_wrapper.state_dict(),
             "losses": self.losses,
             "step_seconds": self.step_seconds,
+            "waiting_seconds": self.waiting_seconds,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
@@ -117,9 +116,5 @@ class BatchLoop(EpochBasedTrainLoop):
         self.average.model.load_state_dict(state["average"])
         self.runner.optim_wrapper.load_state_dict(state["optimiser"])
         self.losses, self.step_seconds = state["losses"], state["step_seconds"]
+        self.waiting_seconds = state.get("waiting_seconds", 0.0)
         self._epoch, self._iter = len(self.losses), len(self.losses) * len(self.dataloader)
-
-
-def _moved(batch: Batch, device: torch.device) -> Batch:
-    pixels, warp, flip, colour, *targets = (x.to(device, non_blocking=True) for x in (*batch[:4], *batch.targets))
-    return Batch(pixels, warp, flip, colour, Targets(*targets))

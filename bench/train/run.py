@@ -79,7 +79,15 @@ def train(training: Training) -> Trained:
     laid_out(detector, device)
     optimisers = build_optimisers(detector, recipe)
     runner.optim_wrapper = OptimWrapperDict(**{name: OptimWrapper(each) for name, each in optimisers.items()})
-    loop = runner.loop = BatchLoop(runner, loader, recipe=recipe, seed=seed, device=device, advance=training.advance)
+    loop = runner.loop = BatchLoop(
+        runner,
+        loader,
+        recipe=recipe,
+        seed=seed,
+        device=device,
+        is_replayed=training.is_replayed,
+        advance=training.advance,
+    )
     end = EndOfEpoch(training, loop, batches.crops)
     runner.register_hook(end)
     available = torch.get_num_threads()
@@ -96,6 +104,9 @@ def train(training: Training) -> Trained:
         save_tensors({"state_dict": end.best_weights, "meta": meta}, draft)
     results = {
         "images_per_second": len(batches) * recipe.batch_size / loop.step_seconds,
+        "waiting_share": loop.waiting_seconds / loop.step_seconds,
+        "replayed": training.is_replayed,
+        "validation_runtime": str(training.runtime),
         "seconds": time.perf_counter() - end.start,
         "weights_sha256": weights_sha256(end.best_weights),
         "bit_exact": end.bit_exact,

@@ -9,6 +9,7 @@ import torch
 from bench.data.cache import ImageCache
 from bench.data.dataset import Split
 from bench.suite.models import Model
+from bench.suite.runtimes import PLAIN, Runtime, usual_runtime
 from bench.suite.settings import Recipe
 from bench.train.checkpoints import Checkpoints
 
@@ -30,6 +31,18 @@ class Training:
     advance_tiles: Callable[[int], None] = lambda tiles: None
     resumed: Callable[[float], None] = lambda share: None
     announce: Callable[[str], None] = lambda line: None
+
+    @property
+    def is_replayed(self) -> bool:
+        """MMDetection's detectors have no fixed shapes, and a recording would freeze the Python of others' code."""
+        return self.recipe.execution == "graphs" and self.model.is_ours and not self.model.is_foreign
+
+    @property
+    def runtime(self) -> Runtime:
+        """Of validation and mining."""
+        if self.recipe.execution == "graphs":
+            return Runtime("fused", self.recipe.precision)
+        return PLAIN if self.recipe.execution == "plain" else usual_runtime(self.device.type, self.recipe.precision)
 
     @property
     def checkpoints(self) -> Checkpoints:

@@ -11,6 +11,8 @@ from uavdet.boxes import Predictions, Targets
 class Network(nn.Module, ABC):
     """Takes (B, 3, H, W) RGB images in 0..1. `forward` is what is counted and timed: all but the final NMS."""
 
+    FIXED = "forward"  # the largest of its methods on images in which no shape and no branch depends on their values
+
     @abstractmethod
     def features(self, images: Tensor) -> Sequence[Tensor]:
         """The maps that the head reads, finest first."""

@@ -1,5 +1,6 @@
 """MMDetection's own detectors behind the interface of ours, so that they take the same training and inference."""
 
+import contextlib
 import copy
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,6 +13,8 @@ from torch import Tensor
 
 from uavdet.boxes import Predictions, Targets, to_corners
 from uavdet.detectors import NetworkDetector
+from uavdet.kernels.switch import is_tuned
+from uavdet.kernels.wide_layers import WideLayersInBf16
 from uavdet.layers.conv import Fusable
 from uavdet.layers.folding import fold_norms
 from uavdet.layers.tokens import full_precision, no_autocast
@@ -19,7 +22,9 @@ from uavdet.network import Network
 
 
 class StockNetwork(Network, Fusable):
-    """Shares the weights of `detector`. Only its backbone and neck ever run in half precision."""
+    """Shares the weights of `detector`. Past its neck, only wide layers ever run in half precision."""
+
+    FIXED = "features"
 
     def __init__(self, detector: BaseDetector) -> None:
         super().__init__()
@@ -44,7 +49,8 @@ class StockNetwork(Network, Fusable):
         # A shallow copy that is handed its features, so that the rest of it can run outside autocast.
         heads, features = copy.copy(self.detector), tuple(self.features(images))
         heads.extract_feat = lambda _: features
-        with no_autocast(images):
+        is_mixed = is_tuned(images) and torch.is_autocast_enabled("cpu")
+        with no_autocast(images), WideLayersInBf16() if is_mixed else contextlib.nullcontext():
             return getattr(heads, method)(images, samples, **options)
 
     def forward(self, images: Tensor) -> list[Tensor]:

@@ -9,7 +9,11 @@ from typing import Any, NoReturn
 
 import numpy as np
 from mmengine.registry import HOOKS
+from torch import Tensor
 
+from uavdet.kernels.regions import pool_regions
+from uavdet.kernels.sampling import read_points
+from uavdet.kernels.switch import is_tuned
 from uavdet.operators import SERVED
 
 try:
@@ -75,10 +79,40 @@ def _serve_operators() -> None:
     multi_scale_deform_attn.IS_CUDA_AVAILABLE = False
 
 
+def _tune_deformable_attention() -> None:
+    """mmcv's path for a CPU, compiled or not, takes most of a Deformable DETR's step."""
+    from mmcv.ops import multi_scale_deform_attn
+
+    plain = multi_scale_deform_attn.multi_scale_deformable_attn_pytorch
+
+    def read(values: Tensor, sizes: Tensor, points: Tensor, weights: Tensor) -> Tensor:
+        if is_tuned(values):
+            return read_points(values, sizes.tolist(), points, weights.flatten(3))
+        return plain(values, sizes, points, weights)
+
+    multi_scale_deform_attn.multi_scale_deformable_attn_pytorch = read
+
+
+def _tune_roi_align() -> None:
+    """On two cores it takes half of Faster R-CNN's step, and on more cores more."""
+    from mmcv.ops import RoIAlign
+
+    plain = RoIAlign.forward
+
+    def forward(layer: Any, maps: Tensor, rois: Tensor) -> Tensor:
+        if is_tuned(maps) and layer.aligned and layer.pool_mode == "avg" and len(rois):
+            return pool_regions(maps, rois, layer.output_size, layer.spatial_scale, layer.sampling_ratio)
+        return plain(layer, maps, rois)
+
+    RoIAlign.forward = forward
+
+
 def apply() -> None:
-    """Stand in for compiled mmcv, unless it is present, and mend SSD's head."""
+    """Stand in for compiled mmcv, unless it is present, offer it our tuned kernels, and mend SSD's head."""
     if "mmcv._ext" not in sys.modules and not importlib.util.find_spec("mmcv._ext"):
         _serve_operators()
+    _tune_deformable_attention()
+    _tune_roi_align()
 
     from mmdet.models.dense_heads import SSDHead
 

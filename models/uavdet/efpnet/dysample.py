@@ -4,7 +4,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from uavdet.layers.tokens import full_precision, no_autocast
+from uavdet.kernels.sampling import read_points
+from uavdet.kernels.switch import is_tuned
+from uavdet.layers.tokens import full_precision, no_autocast, to_map, to_tokens
 
 
 class DySample(nn.Module):
@@ -30,6 +32,15 @@ class DySample(nn.Module):
                 torch.arange(2 * n, dtype=exact.dtype, device=x.device) / 2 + 0.25 for n in (width, height)
             )
             grid = torch.stack([(columns + shift_x) * (2 / width), (rows[:, None] + shift_y) * (2 / height)], -1) - 1
+            if is_tuned(x):
+                return self._by_rows(x, grid)
             planes = exact.reshape(batch * self.groups, -1, height, width)
             sampled = F.grid_sample(planes, grid.flatten(0, 1), padding_mode="border", align_corners=False)
         return sampled.view(batch, channels, 2 * height, 2 * width).to(x.dtype, memory_format=torch.channels_last)
+
+    def _by_rows(self, x: Tensor, grid: Tensor) -> Tensor:
+        height, width = x.shape[2:]
+        edge = grid.new_tensor([1 - 1 / width, 1 - 1 / height])  # the centres of the outermost cells
+        points = (grid.clamp(-edge, edge) + 1).flatten(2, 3).transpose(1, 2)[:, :, :, None, None] / 2
+        values = to_tokens(x).unflatten(2, (self.groups, -1))
+        return to_map(read_points(values, [(height, width)], points, grid.new_ones(1)).to(x.dtype), *grid.shape[2:4])

@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from uavdet.kernels.attention import attend_in_blocks, takes_blocks
 from uavdet.layers.attention import attend
 from uavdet.layers.conv import ConvNorm
 from uavdet.layers.tokens import merge_heads, pick, space_to_depth, split_heads, to_map, to_tokens
@@ -14,12 +15,22 @@ from uavdet.rtdetr.encoder import NeckShape
 QUERIES_PER_CHUNK = 1024
 
 
+def attend_and_rank(query: Tensor, key: Tensor, value: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Attention's result, and as (B, heads, count) the keys with the highest mean attention (Eq. 8)."""
+    if takes_blocks(key):
+        pieces: list[Tensor] = []
+        mixed = attend_in_blocks(query, key, value, received=pieces)
+        received = torch.cat(pieces).view(key.shape[:3])
+    else:
+        mixed, received = attend(query, key, value), _received(query, key)
+    return mixed, received.topk(min(count, key.shape[2]), dim=-1).indices
+
+
 @torch.no_grad()
-def most_attended(query: Tensor, key: Tensor, count: int) -> Tensor:
-    """(B, heads, count): the keys with the highest mean attention (Eq. 8). Chunks bound the memory."""
+def _received(query: Tensor, key: Tensor) -> Tensor:
+    """Fused attention keeps its weights to itself. Chunks bound the memory."""
     scaled = key.transpose(2, 3) * key.shape[-1] ** -0.5
-    totals = [(chunk @ scaled).softmax(-1).sum(2) for chunk in query.split(QUERIES_PER_CHUNK, dim=2)]
-    return torch.stack(totals).sum(0).topk(min(count, key.shape[2]), dim=-1).indices
+    return torch.stack([(chunk @ scaled).softmax(-1).sum(2) for chunk in query.split(QUERIES_PER_CHUNK, dim=2)]).sum(0)
 
 
 def children(cells: Tensor, width: int) -> Tensor:
@@ -49,9 +60,11 @@ class SparseAttention(nn.Module):
         pairs = to_tokens(self.key_value(to_map(tokens, tokens.shape[1], 1)))
         coarse_pairs, fine_pairs = pairs.tensor_split([rows * columns], dim=1)
         key, value = (split_heads(part, self.heads) for part in coarse_pairs.chunk(2, dim=-1))
-        mixed = attend(query, key, value)
-        if self.topk:
-            chosen = children(most_attended(query, key, self.topk), columns)
+        if not self.topk:
+            mixed = attend(query, key, value)
+        else:
+            mixed, most_attended = attend_and_rank(query, key, value, self.topk)
+            chosen = children(most_attended, columns)
             fine_key, fine_value = (pick(split_heads(part, self.heads), chosen) for part in fine_pairs.chunk(2, dim=-1))
             detail = attend(query, fine_key, fine_value)
             if self.gate is None:

@@ -10,6 +10,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
+from uavdet.kernels.gradients import with_dense_gradient
+
 ModuleT = TypeVar("ModuleT", bound=nn.Module)
 
 
@@ -54,7 +56,8 @@ class ConvNorm(Fusable):
         self.activation = nn.ReLU(inplace=True) if activation is nn.ReLU else activation()
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.activation(self.norm(self.conv(x)))
+        x = self.norm(self.conv(x))
+        return with_dense_gradient(x) if isinstance(self.activation, nn.Identity) else self.activation(x)
 
     def fuse(self) -> None:
         if isinstance(self.norm, nn.BatchNorm2d):
@@ -70,7 +73,7 @@ class RepConv(Fusable):
         self.point: ConvNorm | None = ConvNorm(inputs, outputs, activation=nn.Identity)
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.silu(self.wide(x) if self.point is None else self.wide(x) + self.point(x))
+        return self.wide(x) if self.point is None else F.silu(self.wide(x) + self.point(x))
 
     def fuse(self) -> None:
         if self.point is None:
@@ -81,7 +84,7 @@ class RepConv(Fusable):
         assert wide.bias is not None and point.bias is not None
         wide.weight = nn.Parameter(wide.weight + F.pad(point.weight, (1, 1, 1, 1)))
         wide.bias = nn.Parameter(wide.bias + point.bias)
-        self.point = None
+        self.point, self.wide.activation = None, nn.SiLU()
 
 
 class RepC3(nn.Module):

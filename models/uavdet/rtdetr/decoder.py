@@ -1,5 +1,6 @@
 """Query selection and the deformable decoder."""
 
+import contextlib
 import copy
 import math
 from collections.abc import Sequence
@@ -9,6 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from uavdet.boxes import logit
+from uavdet.kernels.gradients import with_dense_gradient
+from uavdet.kernels.switch import is_tuned
 from uavdet.layers.attention import SelfAttention
 from uavdet.layers.conv import unfused_conv_norm
 from uavdet.layers.tokens import full_precision, mlp, no_autocast, pick, to_tokens
@@ -26,7 +29,7 @@ class Outputs(NamedTuple):
 
 
 class Head(nn.Module):
-    """Class logits and a box correction (in logits) for each token, never in half precision."""
+    """Class logits and a box correction (in logits) for each token. The layers that give them are in full precision."""
 
     def __init__(self, channels: int, classes: int) -> None:
         super().__init__()
@@ -41,8 +44,11 @@ class Head(nn.Module):
             return self.score(full_precision(tokens))
 
     def correction(self, tokens: Tensor) -> Tensor:
+        *hidden, last = self.box
+        for layer in hidden:
+            tokens = layer(tokens)
         with no_autocast(tokens):
-            return self.box(full_precision(tokens))
+            return last(full_precision(tokens))
 
 
 class DecoderLayer(nn.Module):
@@ -100,13 +106,28 @@ class Decoder(nn.Module):
             if isinstance(module, nn.Conv2d | nn.Linear):
                 nn.init.xavier_uniform_(module.weight)
 
+    def _propose(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        features = full_precision(self.proposal(tokens))
+        return features, self.proposal_head.logits(features)
+
+    def _placed(self, boxes: Tensor) -> Tensor:
+        read, activation, write = self.position
+        with no_autocast(boxes):
+            hidden = activation(read(boxes))
+        return write(hidden)
+
     def select(self, memory: Tensor, sizes: Sequence[tuple[int, int]]) -> tuple[Tensor, Tensor, Tensor]:
         """The features, class logits and box logits of the best-scoring tokens."""
         anchor_logits, valid = anchors(sizes, self.proposal_head.score.weight)
-        features = full_precision(self.proposal(memory * valid))
-        logits = self.proposal_head.logits(features)
+        # Only the chosen tokens get a gradient, and a second pass over those costs less than a backward one over all.
+        is_repeated = is_tuned(memory) and memory.requires_grad
+        with torch.no_grad() if is_repeated else contextlib.nullcontext():
+            features, logits = self._propose(memory * valid)
         chosen = logits.amax(-1).topk(min(self.queries, memory.shape[1]), dim=1).indices
-        features, logits = pick(features, chosen), pick(logits, chosen)
+        if is_repeated:
+            features, logits = self._propose(pick(memory, chosen) * valid[chosen])
+        else:
+            features, logits = pick(features, chosen), pick(logits, chosen)
         return features, logits, self.proposal_head.correction(features) + anchor_logits[chosen]
 
     def forward(self, maps: Sequence[Tensor], denoising: Denoising | None = None) -> tuple[Outputs, Outputs]:
@@ -115,7 +136,8 @@ class Decoder(nn.Module):
         In training there is a set for each layer; in eval mode, only the last layer's.
         """
         sizes = [(level.shape[2], level.shape[3]) for level in maps]
-        memory = torch.cat([to_tokens(project(x)) for project, x in zip(self.projections, maps, strict=True)], dim=1)
+        projected = (with_dense_gradient(project(x)) for project, x in zip(self.projections, maps, strict=True))
+        memory = torch.cat([to_tokens(x) for x in projected], dim=1)
         features, proposal_logits, box_logits = self.select(memory, sizes)
         proposals = Outputs(proposal_logits[None], box_logits.sigmoid()[None])
 
@@ -131,9 +153,7 @@ class Decoder(nn.Module):
         for layer, head in zip(self.layers, self.heads, strict=True):
             assert isinstance(head, Head)
             reference = boxes.detach()
-            with no_autocast(x):
-                position = self.position(reference)
-            x = layer(x, position, reference, memory, sizes, blocked)
+            x = layer(x, self._placed(reference), reference, memory, sizes, blocked)
             correction = head.correction(x)
             # A layer's loss reaches back into the box of the layer before it, and no further.
             previous, boxes = boxes, (correction + logit(reference)).sigmoid()

@@ -9,6 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from torch import Tensor, nn
 
 from uavdet.boxes import Targets, iou_and_giou
+from uavdet.host import on_host
 from uavdet.rtdetr.decoder import Outputs
 from uavdet.rtdetr.denoising import Denoising
 
@@ -33,14 +34,16 @@ def match(outputs: Outputs, targets: Targets) -> Tensor:
     distance, giou = (predicted - true).abs().sum(-1), iou_and_giou(predicted, true)[1]
     cost = CLASS_COST_GAIN * (hit - miss) + L1_GAIN * distance - GIOU_GAIN * giou
     # Padding travels as infinity in the same copy. A diverged model still matches, and shows in its loss.
-    costs = cost.nan_to_num(1e6, 1e6, 1e6).masked_fill(~targets.valid[:, None], torch.inf).cpu().numpy()
+    return on_host(_cheapest, cost.nan_to_num(1e6, 1e6, 1e6).masked_fill(~targets.valid[:, None], torch.inf))
 
+
+def _cheapest(costs: np.ndarray) -> np.ndarray:
     assigned = np.full(costs.shape[:3], -1)
     for image, count in enumerate(np.isfinite(costs[0, :, 0]).sum(-1)):
         for index in range(len(costs) if count else 0):
             queries, matched = linear_sum_assignment(costs[index, image, :, :count])
             assigned[index, image, queries] = matched
-    return torch.from_numpy(assigned).to(cost.device, non_blocking=True)
+    return assigned
 
 
 class Weights(NamedTuple):

@@ -1,0 +1,65 @@
+"""Ultralytics at work, saying when each lap ends: `train|predict MODEL VARIANT DATA OUT DEVICE`."""
+
+import itertools
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import matplotlib
+import torch
+
+task, name, variant, data, out, device = sys.argv[1:]
+data, out = Path(data), Path(out)
+
+# It would fetch a font, install packages and report its use.
+os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_CONFIG_DIR=str(out))
+sys.modules["openvino_telemetry"] = None
+(out / "Ultralytics").mkdir(parents=True, exist_ok=True)
+shutil.copy(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), out / "Ultralytics/Arial.ttf")
+
+from ultralytics import RTDETR, YOLO  # noqa: E402
+from ultralytics.engine.validator import BaseValidator  # noqa: E402
+from ultralytics.utils import torch_utils  # noqa: E402
+
+torch_utils.NUM_THREADS = torch.get_num_threads()  # as shipped, it leaves one core idle
+family = RTDETR if name.startswith("rtdetr") else YOLO
+
+
+def lap(*_):
+    print("\nlap ends", flush=True)
+
+
+def train():
+    own = Path(__file__).with_name(name)
+    model, options = family(str(own) if own.exists() else name), {}
+    if variant == "bf16":
+        options["amp"] = "bf16"
+        model.add_callback("on_train_start", channels_last)
+        BaseValidator.__call__ = torch.autocast(device, torch.bfloat16)(BaseValidator.__call__)
+    model.add_callback("on_fit_epoch_end", lap)
+    # The papers' training: AdamW, a step for every batch, and no mosaic. It is stopped from outside.
+    recipe = {"optimizer": "AdamW", "lr0": 1e-4, "batch": 8, "nbs": 8, "mosaic": 0, "imgsz": 640, "epochs": 200}
+    places = {"data": data / "data.yaml", "project": out, "name": variant, "exist_ok": True, "device": device}
+    model.train(**recipe, **places, **options, pretrained=False, plots=False, deterministic=False)
+
+
+def channels_last(trainer):
+    for model in (trainer.model, trainer.ema.ema):
+        model.to(memory_format=torch.channels_last)
+
+
+def predict():
+    model, options = family(out / "shipped/weights/last.pt"), {} if variant == "shipped" else {"rect": False}
+    if variant in ("openvino", "onnx"):
+        model = family(model.export(format=variant, simplify=False, device="cpu"))
+    if variant == "fp16":
+        options["quantize"] = 16
+    for _ in itertools.count():
+        for path in sorted(data.glob("images/test/*")):
+            with torch.autocast(device, torch.bfloat16, enabled=variant == "bf16"):
+                model.predict(path, conf=0.25, device=device, verbose=False, **options)[0].boxes.xyxy.cpu()
+        lap()
+
+
+{"train": train, "predict": predict}[task]()

@@ -40,6 +40,11 @@ class Recorder:
         self._graph.replay()
         return self._graph.replay
 
+    def abandon(self) -> None:
+        """A stream that is still being recorded would raise an error of its own, and hide the first."""
+        with contextlib.suppress(RuntimeError):
+            self._graph.capture_end()
+
 
 class Replay(Generic[T]):
     """Every call does the work of `function` once, on inputs of the same shapes.
@@ -48,8 +53,8 @@ class Replay(Generic[T]):
     recorded, each call writes over the result of the call before.
     """
 
-    def __init__(self, function: Callable[..., T], recorder: Recorder | None = None) -> None:
-        self._function, self._recorder = function, recorder or Recorder()
+    def __init__(self, function: Callable[..., T]) -> None:
+        self._function, self._recorder = function, Recorder()
         self._steps: list[Callable[[], object]] = []
         self._calls = 0
 
@@ -69,8 +74,12 @@ class Replay(Generic[T]):
     def _record(self, inputs: tuple[Tensor, ...]) -> T:
         self._inputs: list[Tensor] = [x.clone() for x in inputs]
         self._recorder.begin()
-        with around_visits(self._between_graphs):
-            self._result: T = self._function(*self._inputs)
+        try:
+            with around_visits(self._between_graphs):
+                self._result: T = self._function(*self._inputs)
+        except BaseException:
+            self._recorder.abandon()
+            raise
         self._steps.append(self._recorder.end())
         return self._result
 

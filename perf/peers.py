@@ -77,9 +77,18 @@ class Course:
             take_turns(group, self.laps)
         passes = 3 * self.images["train"] + self.images["val"]
         self.show(f"Training {model}", field, self.images["train"], passes, model)
-        for path in out.glob("*/results/train/*.json"):
-            share = json.loads(path.read_text())["waiting_share"]
-            print(f"{path.parents[2].name}: {share:.1%} of the steps' time went on waiting for data", flush=True)
+        if not is_cpu:
+            self.show_waiting(model, out / "alone")
+
+    def show_waiting(self, model: str, out: Path) -> None:
+        """From a run of its own, since a run that is stopped counts that time as waiting."""
+        alone = self.ours(model, out, "graphs")
+        alone.start()
+        alone.finish()
+        share = json.loads(next(out.glob("results/train/*.json")).read_text())["waiting_share"]
+        print(
+            f"With graphs, the loop waited for data {share:.1%} of the steps' time. The GPU waits no longer than that."
+        )
 
     def predict(self, model: str) -> None:
         device, script, out = self.machine.device, CONTENDERS / "with_ours.py", self.folder / model / "ours"

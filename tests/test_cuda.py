@@ -7,13 +7,18 @@ import warnings
 import pytest
 import torch
 from support import bench, network, random_targets, write
+from unsettled import IMAGES, unsettled
 
 from bench.data.cache import ImageCache
 from bench.infer.predictor import Predictor
+from bench.own.layout import laid_out
+from bench.replay import WARMUP_CALLS, Replay
 from bench.suite.rows import named_recipe
+from bench.suite.runtimes import NAMED, PLAIN
 from bench.suite.settings import Protocol
 from bench.train.augment import augment
 from bench.train.batches import Batches
+from bench.train.step import columns, gradient_step
 from uavdet.boxes import Targets
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
@@ -89,7 +94,45 @@ def test_augmentation_equals_the_cpus(name, scenes, tmp_path):
     assert ((augment(moved, recipe).cpu() - augment(batch, recipe)).abs() > 1e-3).float().mean() < 1e-3
 
 
-def test_a_suite_learns_on_the_gpu_and_its_weights_predict_the_same_on_the_cpu(tmp_path):
+@pytest.mark.parametrize(("base", "slots"), [*MODELS, ("yolov8m", {})])
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+def test_a_replayed_step_gives_the_eager_steps_loss_and_gradient(base, slots, precision, scenes, tmp_path):
+    recipe = named_recipe("efpnet-paper").model_copy(
+        update={"input_size": 256, "batch_size": 2, "precision": precision}
+    )
+    cache = ImageCache(tmp_path, scenes.splits["train"], recipe.input_size)
+    cache.build()
+    batches, eager = Batches(cache, recipe, seed=0), network(base, len(scenes.classes), **slots)
+    eager, replayed = (laid_out(model, torch.device("cuda")) for model in (eager, copy.deepcopy(eager)))
+    steps = {eager: gradient_step(eager, recipe), replayed: Replay(gradient_step(replayed, recipe))}
+    optimiser = torch.optim.AdamW(eager.parameters(), 1e-4)
+    for index in range(WARMUP_CALLS + 4):
+        replayed.load_state_dict(eager.state_dict())  # atomic additions would let the two drift apart
+        losses, gradients = [], []
+        for model, step in steps.items():
+            torch.manual_seed(index)
+            losses.append(step(*(column.cuda() for column in columns(batches[index]))).item())
+            gradients.append(torch.cat([each.grad.flatten() for each in model.parameters() if each.grad is not None]))
+        assert losses[1] == pytest.approx(losses[0], rel=1e-3)
+        assert (gradients[1] - gradients[0]).norm() <= 0.05 * gradients[0].norm()
+        optimiser.step()
+
+
+@pytest.mark.parametrize("name", ["efpnet", "csce-detr-nano", "uav-detr", "yolo11n", "yolov7", "faster-rcnn"])
+@pytest.mark.parametrize(
+    ("runtime", "against"),
+    [("fused-fp32", str(PLAIN)), *((f"cuda-graphs-{each}", f"fused-{each}") for each in ("fp32", "bf16", "fp16"))],
+)
+def test_a_runtime_gives_the_same_scores(name, runtime, against):
+    model, protocol, device = unsettled(network(name)), Protocol(input_size=128), torch.device("cuda")
+    predictors = [Predictor(model, protocol, device, NAMED[each]) for each in (runtime, against)]
+    for tile in (255 * IMAGES).byte().permute(0, 2, 3, 1).split(1):
+        scores = [predictor.detect([tile], [(128, 128)])[0].scores[:10] for predictor in predictors]
+        torch.testing.assert_close(*scores, rtol=0, atol=2e-3)
+
+
+@pytest.mark.parametrize("execution", ["tuned", "graphs"])
+def test_a_suite_learns_on_the_gpu_and_its_weights_predict_the_same_on_the_cpu(execution, tmp_path):
     from bench.data.read import read_dataset
     from bench.measure.accuracy import Scoring
     from bench.networks import build_detector
@@ -99,11 +142,15 @@ def test_a_suite_learns_on_the_gpu_and_its_weights_predict_the_same_on_the_cpu(t
     data: {generate: {train: 200, val: 16, test: 64}}
     recipe: {base: crops, input_size: 64, tile_overlap: 16, epochs: 2, steps_per_epoch: 150}
     models: [efpnet-nano]
+    runtimes: [fused, cuda-graphs-fp16]
     """
-    done = bench("run", "--suite", write(tmp_path / "s.yaml", suite), "--seeds", 1, "--json", cwd=tmp_path)
+    options = ("--seeds", 1, "--set", f"execution={execution}", "--json")
+    done = bench("run", "--suite", write(tmp_path / "s.yaml", suite), *options, cwd=tmp_path)
     (row,) = json.loads(done.stdout)["tables"]["comparison"]
     record = json.loads(next(tmp_path.glob("results/train/*")).read_text())
     assert row["ap50"] > 30 and record["hardware"]["device"] == "cuda" and not record["bit_exact"]
+    assert record["replayed"] == (execution == "graphs")
+    assert row["ap50_cuda_graphs_fp16"] == pytest.approx(row["ap50"], abs=1)
 
     model = build_detector(
         Model(config=record["settings"]["model"]), next(tmp_path.glob("work_dirs/runs/*/weights.pt"))

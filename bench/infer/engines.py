@@ -68,7 +68,7 @@ def _openvino(module: nn.Module, example: Tensor) -> Compiled:
     # With this on, TorchScript would cast once more under its own rules.
     before = torch._C._jit_set_autocast_mode(False)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), tuned():
             traced = torch.jit.trace(_ChannelsLast(module), example.permute(0, 2, 3, 1), check_trace=False)
             with torch.autocast("cpu", enabled=False):
                 model = openvino.convert_model(traced, input=list(example.permute(0, 2, 3, 1).shape))

@@ -19,7 +19,7 @@ sys.modules["openvino_telemetry"] = None
 shutil.copy(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), out / "Ultralytics/Arial.ttf")
 
 from ultralytics import RTDETR, YOLO  # noqa: E402
-from ultralytics.engine.validator import BaseValidator  # noqa: E402
+from ultralytics.engine import trainer, validator  # noqa: E402
 from ultralytics.utils import torch_utils  # noqa: E402
 
 torch_utils.NUM_THREADS = torch.get_num_threads()  # as shipped, it leaves one core idle
@@ -32,27 +32,28 @@ def lap(*_):
 
 def train():
     own = Path(__file__).with_name(name)
-    model, options = family(str(own) if own.exists() else name), {}
+    model = family(str(own) if own.exists() else name)
     if variant == "bf16":
-        options["amp"] = "bf16"
+        # Its own option is for GPUs alone.
+        trainer.autocast = validator.autocast = lambda *_, **__: torch.autocast(device, torch.bfloat16)
         model.add_callback("on_train_start", channels_last)
-        BaseValidator.__call__ = torch.autocast(device, torch.bfloat16)(BaseValidator.__call__)
     model.add_callback("on_fit_epoch_end", lap)
     # The papers' training: AdamW, a step for every batch, and no mosaic. It is stopped from outside.
     recipe = {"optimizer": "AdamW", "lr0": 1e-4, "batch": 8, "nbs": 8, "mosaic": 0, "imgsz": 640, "epochs": 200}
     places = {"data": data / "data.yaml", "project": out, "name": variant, "exist_ok": True, "device": device}
-    model.train(**recipe, **places, **options, pretrained=False, plots=False, deterministic=False)
+    model.train(**recipe, **places, pretrained=False, plots=False, deterministic=False)
 
 
-def channels_last(trainer):
-    for model in (trainer.model, trainer.ema.ema):
+def channels_last(run):
+    for model in (run.model, run.ema.ema):
         model.to(memory_format=torch.channels_last)
 
 
 def predict():
     model, options = family(out / "shipped/weights/last.pt"), {} if variant == "shipped" else {"rect": False}
     if variant in ("openvino", "onnx"):
-        model = family(model.export(format=variant, simplify=False, device="cpu"))
+        unsimplified = {"simplify": False} if variant == "onnx" else {}  # onnxruntime does that itself
+        model = family(model.export(format=variant, device="cpu", **unsimplified))
     if variant == "fp16":
         options["quantize"] = 16
     for _ in itertools.count():

@@ -3,6 +3,7 @@
 import pytest
 import torch
 from support import network, write
+from unsettled import IMAGES, unsettled
 
 from bench.deploy.verified import agreement, best_among
 from bench.infer.onnx import OnnxNetwork, write_onnx
@@ -13,22 +14,8 @@ from bench.suite.settings import Protocol
 from uavdet.boxes import Predictions
 
 PROTOCOL = Protocol(input_size=128)
-# The norms are fitted to these. On other images a random network's scores saturate at 1, and NMS may keep any of them.
-IMAGES = torch.nn.functional.interpolate(torch.rand(4, 3, 8, 8, generator=torch.Generator().manual_seed(0)), 128)
 QUICK = ["efpnet-nano", "csce-detr-nano", "yolov8n"]
 OTHERS = [name for name, model in catalogue().models.items() if not model.stock and name not in QUICK]
-
-
-@torch.no_grad()
-def unsettled(model):
-    """Fresh weights have zeros that would hide a wrong operator, and give every box the same score."""
-    for parameter in model.parameters():
-        parameter.add_(0.02 * torch.randn_like(parameter) * parameter.requires_grad)
-    for module in model.modules():
-        if isinstance(module, torch.nn.BatchNorm2d):
-            module.momentum = 1
-    model.train()(IMAGES)
-    return model.eval()
 
 
 @pytest.mark.parametrize("name", [*QUICK, *(pytest.param(name, marks=pytest.mark.slow) for name in OTHERS)])

@@ -62,6 +62,12 @@ def test_no_stock_config_is_left_with_weights_to_fetch():
         assert "://" not in str(resolve_model(name).config)
 
 
+def test_heads_written_as_a_tuple_take_the_datasets_classes(tmp_path):
+    write(tmp_path / "two.py", "model = dict(type='Mine', heads=(dict(num_classes=80), dict(num_classes=80)))")
+    model = with_classes(resolve_model("two.py", folder=tmp_path), 3)
+    assert [head["num_classes"] for head in model.config["heads"]] == [3, 3]
+
+
 def test_every_spelling_of_a_stock_config_is_one_model_from_scratch():
     names = [
         "cascade-rcnn_r50_fpn",

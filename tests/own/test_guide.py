@@ -12,11 +12,14 @@ import av
 import numpy as np
 import pytest
 from PIL import Image
-from support import bench, csv_rows, scene, write, write_video
+from support import bench, csv_rows, scene, weights_of, write, write_video
 
 import bench as api
+from bench.data.detections import Detections
 from bench.deploy.card import open_trained
 from bench.gate.observe import _without_code
+from bench.store.lock import read_lock
+from bench.store.records import Store
 
 DOCS = Path(__file__).parents[2] / "docs"
 SHORT = {"input_size": 64, "epochs": 1, "steps_per_epoch": 40, "batch_size": 8}
@@ -142,16 +145,39 @@ def test_predict_gives_the_scored_boxes_from_the_threshold_up_with_the_code_that
     scored = json.loads((study / "winner/test.predictions.json").read_text())
     threshold = json.loads((study / "winner/model.json").read_text())["threshold"]
     expected = np.array([[*row["bbox"], row["score"]] for row in scored if row["score"] >= threshold])
-    written = json.loads(next(study.glob("predictions/*/*/predictions.json")).read_text())
     assert 0 < len(expected) < len(scored) and len(list(study.glob("predictions/*/*/*.boxes.jpg"))) == 8
+    done = api.predict("mine/ours", "~/data/mydrones/test", runtime="eager", draw=False, device="cpu", quiet=True)
+    written = json.loads(done.results.read_text())
     np.testing.assert_allclose([[*row["bbox"], row["score"]] for row in written], expected, atol=1e-3)
     shutil.rmtree(study / "results")
     image, first = "~/data/mydrones/" + scored[0]["file_name"], scored[0]
     for run in ("winner", "winner/model.onnx"):
-        boxes = api.load_detector(run, threshold=0, device="cpu")(image)
+        boxes = api.load_detector(run, threshold=0, runtime="eager" if run == "winner" else "auto", device="cpu")(image)
         np.testing.assert_allclose(
             [*boxes.corners[0, :2], boxes.scores[0]], [*first["bbox"][:2], first["score"]], atol=1e-3
         )
+
+
+def test_another_runtime_gets_its_own_columns_from_the_same_weights_and_is_what_predict_uses(study):
+    detector = api.load_detector("mine/ours", seed=0, device="cpu")
+    assert detector.runtime == f"fused-{detector.card.precision}"
+    column, before = detector.runtime.replace("-", "_"), weights_of(study)
+    write(study / "mine.yaml", (study / "mine.yaml").read_text() + "runtimes: fused")
+    assert plan(seeds=1) == [([], "reused")] * 2 + [(["infer", "score"], "new")] * 2
+    options = {"overrides": SHORT, "device": "cpu", "quiet": True}
+    _, ours = api.run("mine.yaml", seeds=1, only="infer,score,speed", **options).to_dict("records")
+    assert ours[f"ap50_{column}"] == pytest.approx(ours["ap50"], abs=3) and ours[f"fps_{column}"] != ours["fps"] > 0
+    assert f"AP50 ({detector.runtime})" in (study / "reports/mine/comparison.md").read_text()
+    assert weights_of(study) == before and api.status("mine")[0].counts["done"] == 4
+
+    keys = read_lock(Store(study), "mine").rows[1].runtimes[detector.runtime].runs[0]
+    scored = Detections.load(Store(study).run(keys.train).predictions(keys.infer, "test"))
+    detector.threshold = scored.scores[scored.frames == 0][2] - 0.001
+    found = detector(sorted(Path("~/data/mydrones/test").expanduser().iterdir())[0])
+    np.testing.assert_allclose(found.scores[:3], scored.scores[:3], atol=1e-3)
+
+    # A mean over fewer seeds would look like the runtime's doing.
+    assert api.run("mine.yaml", only="speed", **options)[f"ap50_{column}"].isna().all()
 
 
 def test_a_folder_with_a_video_and_a_damaged_image_loses_nothing_else(study):
@@ -190,6 +216,9 @@ def test_every_name_of_a_run_finds_it_and_validation_chooses(study):
         ("predict mine mymod.py", "is no image or video"),
         ("predict mine .", "lies inside"),
         ("predict mine reports --to other", "is another program's"),
+        ("predict mine ~/data/mydrones --runtime openvimo", "Did you mean 'openvino'"),
+        ("predict winner/model.onnx ~/data/mydrones --runtime fused", "runs on onnxruntime alone"),
+        ("run --suite mine.yaml --set execution=graphs --device cpu", "needs a GPU"),
         ("export mine/ours --seed 7", "no finished seed 7"),
         ("export mine/rtdetr-nano --to winner", "holds another model"),
         ("export mine --format onx", "Did you mean 'onnx'"),

@@ -23,7 +23,7 @@ def _heads(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, recei
     queries, mixed, totals = query.split(step, dim=1), [], []
     biases = [None] * len(queries) if bias is None else bias.expand(query.shape[1], -1).split(step)
     for part, own in zip(queries, biases, strict=True):
-        logits = part @ key.mT
+        logits = part @ key.transpose(1, 2)
         shares = (logits if own is None else logits.add_(own)).softmax(-1)
         mixed.append(shares @ value)
         if received is not None:

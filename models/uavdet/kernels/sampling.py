@@ -12,13 +12,17 @@ from torch import Tensor
 from uavdet.layers.tokens import full_precision, no_autocast
 
 
+def _summed(table: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
+    return F.embedding_bag(rows, table.to(weights.dtype), mode="sum", per_sample_weights=weights)
+
+
 class _WeightedRows(torch.autograd.Function):
     """`embedding_bag` with a backward pass of half the time, in which no two threads add to one row."""
 
     @staticmethod
     def forward(context: Any, table: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
         context.save_for_backward(table, rows, weights)
-        return F.embedding_bag(rows, table.to(weights.dtype), mode="sum", per_sample_weights=weights)
+        return _summed(table, rows, weights)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, Tensor | None]:
@@ -49,7 +53,7 @@ class _WeightedRows(torch.autograd.Function):
 def weighted_rows(table: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
     """(N, C), and (R, K) int32 indices into it with their weights -> (R, C) sums, in the weights' precision."""
     with no_autocast(table):
-        return _WeightedRows.apply(table, rows, weights)
+        return (_WeightedRows.apply if torch.is_grad_enabled() else _summed)(table, rows, weights)
 
 
 def neighbours(position: Tensor, length: Tensor | int) -> list[tuple[Tensor, Tensor]]:

@@ -1,8 +1,5 @@
 """The tuned step and its replay against the plain step."""
 
-import contextlib
-import copy
-
 import pytest
 import torch
 from recorder import CpuRecorder
@@ -45,13 +42,10 @@ class SameChoices(TorchFunctionMode):
         return self.choose(afresh) if function in (torch.Tensor.topk, torch.topk) else afresh()
 
 
-def loss_and_gradient(model, images, targets, precision, is_tuned, choices=None):
+def loss_and_gradient(model, images, targets, precision, is_tuned, choices):
     torch.manual_seed(1)
-    with contextlib.ExitStack() as stack:
-        if choices is not None:
-            stack.enter_context(around_visits(stack.enter_context(SameChoices(choices)).choose))
-        with computing(CPU, precision, is_tuned=is_tuned):
-            loss = sum(model.loss(images, targets).values())
+    with SameChoices(choices) as same, around_visits(same.choose), computing(CPU, precision, is_tuned=is_tuned):
+        loss = sum(model.loss(images, targets).values())
     gradients = torch.autograd.grad(loss, [each for each in model.parameters() if each.requires_grad])
     return loss.item(), torch.cat([each.flatten() for each in gradients])
 
@@ -62,25 +56,20 @@ def distance(ours, plain):
 
 @pytest.mark.parametrize(("name", "side"), SIDES)
 def test_the_tuned_steps_loss_and_gradient_are_the_plain_ones(name, side):
-    model, targets = laid_out(network(name), CPU), random_targets([2, 1])
+    model, targets = laid_out(network(name), CPU), random_targets([12, 6])  # each box has kinks in its loss
     images = torch.nn.functional.interpolate(torch.rand(2, 3, 16, 16), side, mode="bicubic")
     images, choices = images.contiguous(memory_format=torch.channels_last), []
-    with torch.no_grad():  # fresh weights have zeros, which would hide what lies before them
-        for weight in model.parameters():
-            weight.add_(0.01 * torch.randn_like(weight) * weight.requires_grad)
+    with torch.no_grad():
+        for weight in model.parameters():  # fresh ones have zeros, which would hide what lies before them
+            weight.add_(0.01 * torch.randn_like(weight) * (weight.requires_grad and not weight.any()))
+        # With half its ReLUs shut, a fresh deep network is chaotic: any rounding turns its gradient, in fp32 too.
+        for norm in (module for module in model.modules() if isinstance(module, torch.nn.BatchNorm2d)):
+            norm.bias.fill_(2)
     loss, gradient = loss_and_gradient(model, images, targets, "fp32", False, choices)
-
-    tuned = loss_and_gradient(model, images, targets, "fp32", True)
-    assert tuned[0] == pytest.approx(loss, rel=1e-5) and distance(tuned[1], gradient) < 1e-4
-
-    # Batch norm makes a fresh network's gradient sensitive, so bf16 is held to what rounding does to fp32 itself.
-    rounded = copy.deepcopy(model).bfloat16().float()
-    noise = distance(
-        loss_and_gradient(rounded, images.bfloat16().float(), targets, "fp32", False, choices)[1], gradient
-    )
-    half = loss_and_gradient(model, images, targets, "bf16", True, choices)
-    print(f"{name}: in bf16 {half[0] / loss - 1:.2%} and {distance(half[1], gradient):.0%}; rounded, {noise:.0%}")
-    assert half[0] == pytest.approx(loss, rel=0.02) and distance(half[1], gradient) < 2 * noise + 0.02
+    in_bf16 = 0.33 if name.startswith("yolo") else 0.15
+    for precision, (of_loss, of_gradient) in {"fp32": (1e-5, 1e-4), "bf16": (0.005, in_bf16)}.items():
+        tuned = loss_and_gradient(model, images, targets, precision, True, choices)
+        assert tuned[0] == pytest.approx(loss, rel=of_loss) and distance(tuned[1], gradient) < of_gradient
 
 
 @pytest.fixture

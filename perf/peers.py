@@ -23,7 +23,7 @@ IMAGES = {"cpu": {"train": 32, "val": 8, "test": 16}, "cuda": {"train": 800, "va
 ULTRALYTICS = {"rtdetr-r18": "rtdetr-resnet18.yaml", "rtdetr-r50": "rtdetr-resnet50.yaml", "yolov8m": "yolov8m.yaml"}
 STOCK = ("faster-rcnn", "dino")  # at batch 2, for memory
 MODELS = (*ULTRALYTICS, *STOCK, "efpnet", "csce-detr")
-PREDICTED = ("rtdetr-r18", "yolov8m")
+PREDICTED, PREDICTION_LAPS = ("rtdetr-r18", "yolov8m"), 7
 OUR_RUNTIMES = {"cpu": ["auto", "openvino", "onnxruntime", "eager"], "cuda": ["auto", "fused", "cuda-graphs"]}
 THEIR_RUNTIMES = {"cpu": ["shipped", "square", "bf16", "openvino", "onnx"], "cuda": ["shipped", "square", "fp16"]}
 
@@ -95,7 +95,7 @@ class Course:
         field = [self.contender(f"ours: {r}", script, r, self.data, out, is_peer=False) for r in OUR_RUNTIMES[device]]
         variants = [name for name in THEIR_RUNTIMES[device] if name != "square" or model.startswith("yolo")]
         field += [self.ultralytics("predict", model, variant) for variant in variants]
-        take_turns(field, 2 * self.laps + 1)
+        take_turns(field, PREDICTION_LAPS)
         self.show(f"File to boxes, {model}", field, self.images["test"], self.images["test"], model)
 
     def show(self, title: str, field: list[Contender], images: int, passes: int, model: str) -> None:

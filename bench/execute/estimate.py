@@ -81,8 +81,8 @@ def outlook(plan: Plan) -> Outlook:
             int(run.rough.weights_mb * 1e6) * ("train" in plan.todo(run))
             + predicted * run.protocol.max_detections * BYTES_PER_DETECTION
         )
-    # While it trains, a run also has two checkpoints of five times its weights, and briefly a third.
-    disk += int(15e6 * sum(sorted(run.rough.weights_mb for run, stages in todo if "train" in stages)[-slots:]))
+    # While it trains, a run also has two checkpoints of five times its weights.
+    disk += int(10e6 * sum(sorted(run.rough.weights_mb for run, stages in todo if "train" in stages)[-slots:]))
     return Outlook(
         runs=runs,
         costs=len(plan.to_count()),

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -56,7 +57,7 @@ def _cuda_graphs(module: nn.Module, example: Tensor) -> Compiled:
 
 def _onnxruntime(module: nn.Module, example: Tensor) -> Compiled:
     session = open_session(to_onnx(lambda: torch.export.export(module, (example,))).model_proto.SerializeToString())
-    return lambda images: list(map(torch.from_numpy, session.run(None, {INPUT: images.contiguous().numpy()})))
+    return lambda images: list(map(torch.from_numpy, session.run(None, {INPUT: np.ascontiguousarray(images.numpy())})))
 
 
 def _openvino(module: nn.Module, example: Tensor) -> Compiled:

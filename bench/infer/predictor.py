@@ -12,7 +12,7 @@ from torch.utils.data import DataLoader, Dataset
 from bench.data.dataset import Frame, Split
 from bench.data.detections import Detections
 from bench.data.images import FILL, Pixels, decode_frame, rescale, stretch
-from bench.infer.engines import put_on
+from bench.infer.engines import COMPILERS, put_on
 from bench.infer.merge import merge
 from bench.infer.tiling import levels, tile_count
 from bench.networks import loader_workers, to_input
@@ -70,6 +70,14 @@ class Predictor:
     def frames_per_pass(self, width: int, height: int) -> int:
         return max(1, self.tiles_per_pass // tile_count(self.protocol, width, height))
 
+    def _inputs(self, tiles: Sequence[Tensor]) -> Tensor:
+        if self.device.type == "cpu" and self.runtime.engine in COMPILERS:
+            # After work of their own, torch's threads spin for milliseconds on the cores that the engine needs.
+            return torch.from_numpy(np.concatenate([part.numpy() for part in tiles]) / np.float32(255)).permute(
+                0, 3, 1, 2
+            )
+        return to_input(torch.cat([part.to(self.device, non_blocking=True) for part in tiles]))
+
     def _passes(self, call: Callable[[Tensor], T], inputs: Tensor) -> list[T]:
         with computing(self.device, self.runtime.precision, is_tuned=self.runtime != PLAIN):
             return list(map(call, inputs.tensor_split(-(-len(inputs) // self.tiles_per_pass))))
@@ -83,7 +91,7 @@ class Predictor:
     def detect(self, tiles: Sequence[Tensor], sizes: Sequence[tuple[int, int]], floor: float = 0) -> list[Predictions]:
         """The merged detections of a few frames, from their tiles and (width, height). `floor` may raise the usual."""
         protocol = self.protocol.model_copy(update={"score_floor": max(floor, self.protocol.score_floor)})
-        inputs = to_input(torch.cat([part.to(self.device, non_blocking=True) for part in tiles]))
+        inputs = self._inputs(tiles)
         limits = (protocol.score_floor, protocol.max_detections)
         passes = self._passes(lambda chunk: self.network.detect(chunk, *limits), inputs)
         raw = (torch.cat(column) for column in zip(*passes, strict=True))

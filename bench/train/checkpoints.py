@@ -13,9 +13,10 @@ from bench.files import atomic
 
 def save_tensors(content: object, path: Path) -> None:
     """A full disk raises OSError here, where torch's own error names only a position in the file."""
-    with path.open("wb") as file:
+    with path.open("rb+" if path.exists() else "wb") as file:
         try:
             torch.save(content, file)
+            file.truncate()
         except RuntimeError as error:
             raise error.__context__ if isinstance(error.__context__, OSError) else error from None
 
@@ -34,6 +35,8 @@ class Checkpoints:
 
     def save(self, state: dict[str, Any]) -> None:
         with atomic(self.last) as draft:
+            if self.last.exists() and self.previous.exists():
+                self.previous.replace(draft)  # writing over a file takes a third of the time of a new one
             save_tensors(state, draft)
             if self.last.exists():
                 self.last.replace(self.previous)

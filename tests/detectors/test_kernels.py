@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from torchvision.ops import roi_align
 
 from uavdet.efpnet.dysample import DySample
-from uavdet.kernels import attention
+from uavdet.kernels import attention, linear
 from uavdet.kernels.regions import pool_regions
 from uavdet.kernels.switch import tuned
 from uavdet.kernels.wide_layers import WideLayersInBf16
@@ -84,6 +84,15 @@ def test_attention_in_blocks_is_torchs_to_bf16s_rounding(block, kept, rows, monk
     attention.attend_in_blocks(*inputs, received=received)
     totals = (inputs[0] @ inputs[1].mT / 4).softmax(-1).sum(2).flatten(0, 1)
     torch.testing.assert_close(torch.cat(received), totals, rtol=0.02, atol=0)
+
+
+def test_a_projection_as_a_convolution_is_the_linear_layer(monkeypatch):
+    monkeypatch.setattr(linear, "MIN_VALUES", 1)
+    layer, tokens = torch.nn.Linear(24, 40), torch.randn(2, 30, 24)
+    with tuned(), torch.autocast("cpu", torch.bfloat16):
+        ours = with_gradients(lambda x: linear.project(layer, x), tokens)
+    theirs = with_gradients(layer, tokens)
+    assert all((our - their).norm() < 0.01 * their.norm() for our, their in zip(ours, theirs, strict=True))
 
 
 def test_only_wide_layers_are_rounded():

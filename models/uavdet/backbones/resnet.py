@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from uavdet.kernels.switch import is_tuned
 from uavdet.layers.conv import ConvNorm, chained
 
 
@@ -52,4 +53,12 @@ class ResNet(nn.Module):
             self.channels.append(inputs)
 
     def forward(self, images: Tensor) -> list[Tensor]:
-        return chained(self.stem(images), self.stages)[1:]
+        return chained(
+            self._pool_first(images) if is_tuned(images) and self.training else self.stem(images), self.stages
+        )[1:]
+
+    def _pool_first(self, images: Tensor) -> Tensor:
+        """The stem. ReLU commutes with a maximum, and has a quarter of the values after it."""
+        first, second, third, pool = self.stem
+        assert isinstance(third, ConvNorm)
+        return F.relu(pool(third.norm(third.conv(second(first(images))))))

@@ -13,7 +13,7 @@ from uavdet.layers.tokens import full_precision, no_autocast
 
 
 def _summed(table: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
-    return F.embedding_bag(rows, table.to(weights.dtype), mode="sum", per_sample_weights=weights)
+    return F.embedding_bag(rows, table, mode="sum", per_sample_weights=weights)
 
 
 class _WeightedRows(torch.autograd.Function):
@@ -36,7 +36,7 @@ class _WeightedRows(torch.autograd.Function):
                 pattern = torch.sparse_csr_tensor(
                     starts, rows.flatten(), weights.flatten(), (len(rows), len(wide)), check_invariants=False
                 )
-            products = torch.sparse.sampled_addmm(pattern, gradient, wide.to(weights.dtype).T, beta=0)
+            products = torch.sparse.sampled_addmm(pattern, gradient, wide.T, beta=0)
             for_weights = products.values().view_as(weights)
         ranked, order = rows.flatten().sort(stable=True)
         for_table = F.embedding_bag(
@@ -47,13 +47,13 @@ class _WeightedRows(torch.autograd.Function):
             per_sample_weights=weights.flatten().index_select(0, order),
             include_last_offset=True,
         )
-        return for_table.to(table.dtype), None, for_weights
+        return for_table, None, for_weights
 
 
 def weighted_rows(table: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
     """(N, C), and (R, K) int32 indices into it with their weights -> (R, C) sums, in the weights' precision."""
     with no_autocast(table):
-        return (_WeightedRows.apply if torch.is_grad_enabled() else _summed)(table, rows, weights)
+        return (_WeightedRows.apply if torch.is_grad_enabled() else _summed)(table.to(weights.dtype), rows, weights)
 
 
 def neighbours(position: Tensor, length: Tensor | int) -> list[tuple[Tensor, Tensor]]:

@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from uavdet.kernels.linear import project
 from uavdet.kernels.sampling import read_points
 from uavdet.kernels.switch import is_tuned
 from uavdet.layers.tokens import full_precision, no_autocast
@@ -37,7 +38,7 @@ class DeformableAttention(nn.Module):
         """(B, Q, C) queries with (B, Q, 4) boxes, and (B, sum of H*W, C) tokens of maps of `sizes` -> (B, Q, C)."""
         heads, levels, points = self.layout
         batch, count, _ = queries.shape
-        values = self.value(memory)
+        values = project(self.value, memory)
         with no_autocast(queries):
             queries = full_precision(queries)
             offsets = self.offsets(queries).view(batch, count, heads, levels, points, 2)

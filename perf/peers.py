@@ -36,14 +36,16 @@ class Course:
     classes: int
     laps: int
     peak_gflops: float
+    untouched: bool
 
     @property
     def data(self) -> Path:
         return self.folder / "data"
 
     def contender(self, name: str, *arguments: object, is_peer: bool = True, ends_itself: bool = False) -> Contender:
-        """Peers get every core and our allocator's settings. Ours gets only what it gives itself."""
-        environment = ALLOCATOR | {"OMP_NUM_THREADS": str(self.machine.whole.hardware.threads)} if is_peer else {}
+        """Peers get every core and our allocator's settings, unless untouched. Ours gets what it gives itself."""
+        favours = ALLOCATOR | {"OMP_NUM_THREADS": str(self.machine.whole.hardware.threads)}
+        environment = favours if is_peer and not self.untouched else {}
         hidden = {"CUDA_VISIBLE_DEVICES": self.machine.whole.gpu}
         return Contender(name, [*arguments, self.machine.device], environment | hidden, ends_itself)
 
@@ -65,7 +67,7 @@ class Course:
         if not is_cpu and model not in STOCK:
             field.append(self.ours(model, out / "graphs", "graphs"))
         if model in ULTRALYTICS:
-            variants = ["shipped", *["bf16"] * (is_cpu and self.machine.has_bf16)]
+            variants = ["shipped", *["bf16"] * (is_cpu and self.machine.has_bf16 and not self.untouched)]
             field += [self.ultralytics("train", model, variant) for variant in variants]
         if model in STOCK:
             arguments = (CONTENDERS / "with_mmdetection.py", model, 2, self.data, out / "stock")
@@ -92,8 +94,9 @@ class Course:
 
     def predict(self, model: str) -> None:
         device, script, out = self.machine.device, CONTENDERS / "with_ours.py", self.folder / model / "ours"
-        field = [self.contender(f"ours: {r}", script, r, self.data, out, is_peer=False) for r in OUR_RUNTIMES[device]]
-        variants = [name for name in THEIR_RUNTIMES[device] if name != "square" or model.startswith("yolo")]
+        ours, theirs = (["auto"], ["shipped"]) if self.untouched else (OUR_RUNTIMES[device], THEIR_RUNTIMES[device])
+        field = [self.contender(f"ours: {name}", script, name, self.data, out, is_peer=False) for name in ours]
+        variants = [name for name in theirs if name != "square" or model.startswith("yolo")]
         field += [self.ultralytics("predict", model, variant) for variant in variants]
         take_turns(field, PREDICTION_LAPS)
         self.show(f"File to boxes, {model}", field, self.images["test"], self.images["test"], model)
@@ -138,12 +141,13 @@ def main() -> None:
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
     parser.add_argument("--laps", type=int, default=3, help="timed epochs, after one that warms up")
     parser.add_argument("--share", type=float, default=1, help="of the usual number of images")
+    parser.add_argument("--untouched", action="store_true", help="peers' defaults alone, with their own thread counts")
     given = parser.parse_args()
     machine = find_machine(given.device)
     images = {split: round(count * given.share) for split, count in IMAGES[machine.device].items()}
     with tempfile.TemporaryDirectory() as folder:
         classes = write_sample(given.dataset, Path(folder, "data"), images)
-        course = Course(machine, Path(folder), images, classes, given.laps, peak_gflops(machine))
+        course = Course(machine, Path(folder), images, classes, given.laps, peak_gflops(machine), given.untouched)
         print(f"{machine.whole.hardware}, at most {course.peak_gflops:,.0f} GFLOP/s. Images: {images}", flush=True)
         for model in (model for model in MODELS if model in given.only):
             course.train(model)

@@ -219,6 +219,7 @@ class Timing:
             "frame": list(self.frame),
             "runtime": str(self.runtime),
             "torch": versions()["torch"],
+            **self.runtime.versions,
             "hardware": self.hardware.model_dump(),
         }
         return Identity("speed", settings, smoke=self.smoke)

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 from torch.utils import _pytree as pytree
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from bench.errors import InputError
 from bench.infer.onnx import INPUT, open_session, to_onnx
@@ -23,6 +23,7 @@ from uavdet.network import Network
 
 MAX_PADDING = 1.25  # a batch is padded to a size that is compiled already, if that is at most so many times its own
 MAX_CAUSE = 400
+READS = ("item", "tolist", "numpy", "equal", "allclose", "__array__", "__bool__", "__float__", "__int__", "__index__")
 
 Compiled = Callable[[Tensor], Sequence[Tensor]]
 
@@ -39,13 +40,13 @@ class _Flat(nn.Module):
         return tuple(leaves)
 
 
-class RefusingReads(TorchDispatchMode):
+class _RefusingReads(TorchFunctionMode):
     """A trace would keep the value of its example for every image, and say nothing."""
 
-    def __torch_dispatch__(self, operator: Any, types: object, arguments: Any = (), keywords: Any = None) -> Any:
-        if torch.Tag.data_dependent_output in operator.tags:
+    def __torch_function__(self, function: Any, types: object, arguments: Any = (), keywords: Any = None) -> Any:
+        if getattr(function, "__name__", "") in READS:
             raise RuntimeError("its Python depends on the values of a tensor")
-        return operator(*arguments, **keywords or {})
+        return function(*arguments, **keywords or {})
 
 
 def _cuda_graphs(module: nn.Module, example: Tensor) -> Compiled:
@@ -114,7 +115,7 @@ class _BySize:
         try:
             with torch.inference_mode(False), torch.no_grad(), tuned(False):
                 example = images.clone()
-                with RefusingReads():
+                with _RefusingReads():
                     self._module(example)
                 self._layout = self._module.layout
                 return COMPILERS[self._runtime.engine](self._module, example)

@@ -22,7 +22,7 @@ class _Layer:
         self._ready: dict[torch.dtype, tuple[Tensor, Tensor | None]] = {}
 
     def __call__(self, x: Tensor) -> Tensor:
-        if has_torch_function_unary(x):  # something that watches torch's functions chooses the precision
+        if has_torch_function_unary(x) or not x.numel():  # a mode that watches torch's functions sets the precision
             return self.plain(x, self.weight, self.bias)
         x = x.to(torch.get_autocast_dtype(x.device.type)) if torch.is_autocast_enabled(x.device.type) else x
         is_packed = x.is_cpu and torch.backends.mkldnn.is_available() and x.dtype != torch.float64

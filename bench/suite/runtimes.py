@@ -1,11 +1,13 @@
 """The ways to run a trained model, by name, and which of them a machine has."""
 
+import importlib.metadata
 import importlib.util
 from collections.abc import Collection, Iterable
 from typing import NamedTuple, Protocol
 
 from bench.errors import InputError, suggest
 from bench.suite.choices import split_names
+from bench.suite.settings import Recipe
 
 
 class Engine(NamedTuple):
@@ -37,6 +39,12 @@ class Runtime(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.engine}-{self.precision}"
+
+    @property
+    def versions(self) -> dict[str, str]:
+        """Of its engine, where that is not torch."""
+        installed = importlib.metadata.distributions(name=self.engine) if ENGINES[self.engine].packages else ()
+        return {package.name: package.version for package in installed}
 
 
 PLAIN = Runtime("eager", "fp32")  # the papers' protocol, and the one of every table's own columns
@@ -85,3 +93,10 @@ def require(purpose: str, *packages: str) -> None:
 def usual_runtime(device: str, precision: str) -> Runtime:
     """The fastest that needs no extra, and has passed its checks on that kind of device."""
     return Runtime("fused", precision) if device == "cpu" else PLAIN
+
+
+def validation_runtime(device: str, recipe: Recipe) -> Runtime:
+    """For mining too. The recipe's precision is decided."""
+    if recipe.execution == "graphs":
+        return Runtime("fused", recipe.precision)
+    return PLAIN if recipe.execution == "plain" else usual_runtime(device, recipe.precision)

@@ -9,7 +9,7 @@ import torch
 from bench.data.cache import ImageCache
 from bench.data.dataset import Split
 from bench.suite.models import Model
-from bench.suite.runtimes import PLAIN, Runtime, usual_runtime
+from bench.suite.runtimes import Runtime, validation_runtime
 from bench.suite.settings import Recipe
 from bench.train.checkpoints import Checkpoints
 
@@ -39,10 +39,7 @@ class Training:
 
     @property
     def runtime(self) -> Runtime:
-        """Of validation and mining."""
-        if self.recipe.execution == "graphs":
-            return Runtime("fused", self.recipe.precision)
-        return PLAIN if self.recipe.execution == "plain" else usual_runtime(self.device.type, self.recipe.precision)
+        return validation_runtime(self.device.type, self.recipe)
 
     @property
     def checkpoints(self) -> Checkpoints:

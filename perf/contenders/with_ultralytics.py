@@ -10,7 +10,7 @@ import matplotlib
 import torch
 
 task, name, variant, data, out, device = sys.argv[1:]
-data, out = Path(data), Path(out)
+data, out, threads = Path(data), Path(out), os.environ.get("OMP_NUM_THREADS")
 
 # It would fetch a font, install packages and report its use.
 os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_CONFIG_DIR=str(out))
@@ -22,7 +22,8 @@ from ultralytics import RTDETR, YOLO  # noqa: E402
 from ultralytics.engine import trainer, validator  # noqa: E402
 from ultralytics.utils import torch_utils  # noqa: E402
 
-torch_utils.NUM_THREADS = torch.get_num_threads()  # as shipped, it leaves one core idle
+if threads:  # left alone, it keeps one core idle
+    torch_utils.NUM_THREADS = int(threads)
 family = RTDETR if name.startswith("rtdetr") else YOLO
 
 

@@ -103,7 +103,7 @@ def test_a_record_is_never_overwritten_and_a_newer_format_is_refused(store):
         store.get(ScoreRecord, key)
 
 
-@pytest.mark.parametrize("suite", ["tib", "drone-vs-bird", "four-datasets", "drone-detection-v2", "visdrone"])
+@pytest.mark.parametrize("suite", ["tib", "drone-vs-bird", "four-datasets", "drone-detection-v2", "visdrone", "tuning"])
 def test_the_committed_reports_are_whole_and_are_what_their_records_give(suite, tmp_path):
     root = Path(__file__).parents[2]
     shutil.copytree(root / "results", tmp_path / "results")

@@ -170,7 +170,7 @@ def test_too_little_disk_is_refused_before_anything_starts(scenes, tmp_path, mon
     study(tmp_path, scenes, ["rtdetr-r50"])
     usage = shutil.disk_usage(tmp_path)._replace(free=10**9)
     monkeypatch.setattr("shutil.disk_usage", lambda _: usage)
-    with pytest.raises(api.InputError, match=r"need about 2\.\d+ GB, and 1\.00 GB are free"):
+    with pytest.raises(api.InputError, match=r"need about 1\.8\d GB, and 1\.00 GB are free"):
         api.run(tmp_path / "s.yaml", out=tmp_path, device="cpu", quiet=True)
     assert not (tmp_path / "results").exists()
 

@@ -23,7 +23,7 @@ from uavdet.boxes import Targets
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 MODELS = [("rtdetr-r18", {}), ("efpnet", {}), ("rtdetr-nano", {"attention": "hilo"}), ("efpnet-nano", {})]
-MODELS += [(name, {}) for name in ("csce-detr-nano", "uav-detr", "rtdetr-efficientvit", "yolo11n", "yolov7")]
+MODELS += [(name, {}) for name in ("csce-detr-nano", "uav-detr", "rtdetr-efficientvit", "yolo11n", "yolov7", "spotter")]
 
 
 def on_gpu(targets):
@@ -118,7 +118,9 @@ def test_a_replayed_step_gives_the_eager_steps_loss_and_gradient(base, slots, pr
         optimiser.step()
 
 
-@pytest.mark.parametrize("name", ["efpnet", "csce-detr-nano", "uav-detr", "yolo11n", "yolov7", "faster-rcnn"])
+@pytest.mark.parametrize(
+    "name", ["efpnet", "csce-detr-nano", "uav-detr", "yolo11n", "yolov7", "spotter", "faster-rcnn"]
+)
 @pytest.mark.parametrize(
     ("runtime", "against"),
     [("fused-fp32", str(PLAIN)), *((f"cuda-graphs-{each}", f"fused-{each}") for each in ("fp32", "bf16", "fp16"))],

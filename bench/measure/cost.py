@@ -25,7 +25,7 @@ NEGLIGIBLE = frozenset(
     pixel_shuffle pow reciprocal remainder repeat rsub sigmoid silu sin softmax sort sqrt square sub sum take_along_dim
     tanh tensor_split topk unflatten __and__ _shape_as_tensor all bitwise_not hardsigmoid hardswish hardtanh
     leaky_relu relu6 prelu elu mish softplus erf adaptive_max_pool2d amin min minimum maximum where var std rsqrt
-    linalg_vector_norm pixel_unshuffle roll gather""".split()  # noqa: SIM905
+    linalg_vector_norm pixel_unshuffle roll gather le""".split()  # noqa: SIM905
 )
 PLAIN_NAMES = {"prim::PythonOp.NMSop": "nms"}
 USUAL_TRIAL = (1, 3, 224, 224)  # the batch whose loss shows which parameters are used; every named model takes it

@@ -71,6 +71,9 @@ models:
     stock: true
     min_input: 224  # as many tokens as its 900 queries
     rough: {core_seconds: 23.0, memory_gb: 11.9, gpu_step: 0.4, weights_mb: 190}
+  spotter:
+    summary: Our small convolutional detector for tiles, the most accurate for a minute of training
+    rough: {core_seconds: 0.25, memory_gb: 0.5, gpu_step: 0.02, weights_mb: 3}
   rtdetr-nano:
     summary: A narrow RT-DETR for a laptop
     narrow: true

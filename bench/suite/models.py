@@ -19,12 +19,13 @@ NUMERICS_VERSIONS = {
     "RTDETR": 1,
     "YOLO": 1,
     "YOLOv7": 1,
+    "Spotter": 1,
     "FasterRCNN": 1,
     "SingleStageDetector": 1,
     "DeformableDETR": 1,
     "DINO": 1,
 }
-OUR_FAMILIES = ("RTDETR", "YOLO", "YOLOv7")
+OUR_FAMILIES = ("RTDETR", "YOLO", "YOLOv7", "Spotter")
 IMPORTS = "custom_imports"
 LEVELS = "backbone_levels"  # in one of MMDetection's detectors, marks a backbone of ours, and how many maps are read
 NECKS_FOR_ANY_BACKBONE = {"FPN", "PAFPN", "ChannelMapper", "CSPNeXtPAFPN", "YOLOXPAFPN"}

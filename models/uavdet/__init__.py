@@ -4,6 +4,6 @@ from uavdet import upstream
 
 upstream.apply()
 
-from uavdet.detectors import RTDETR, YOLO, YOLOv7  # noqa: E402  (mmdet.models imports only after the patches)
+from uavdet.detectors import RTDETR, YOLO, Spotter, YOLOv7  # noqa: E402  (mmdet.models imports only after the patches)
 
-__all__ = ["RTDETR", "YOLO", "YOLOv7"]
+__all__ = ["RTDETR", "YOLO", "Spotter", "YOLOv7"]

@@ -12,6 +12,7 @@ from torch import Tensor
 from uavdet.boxes import Targets, to_centres
 from uavdet.network import Network
 from uavdet.rtdetr.model import RTDETRNetwork
+from uavdet.spotter.model import SpotterNetwork
 from uavdet.yolo.model import YOLONetwork
 from uavdet.yolo.v7 import YOLOv7Network
 
@@ -75,3 +76,8 @@ class YOLO(NetworkDetector):
 @MODELS.register_module()
 class YOLOv7(NetworkDetector):
     NETWORK = YOLOv7Network
+
+
+@MODELS.register_module()
+class Spotter(NetworkDetector):
+    NETWORK = SpotterNetwork

@@ -32,6 +32,7 @@ one_of_a_kind = pytest.mark.parametrize(
         "uav-detr",
         "yolo11n",
         "yolov7",
+        "spotter",
         "faster-rcnn",
         "ssd",
         "deformable-detr",
@@ -114,7 +115,7 @@ def test_the_protocols_floor_and_cap_replace_the_models_own(name):
         assert [(model.detect(batch, 1e-9, cap).scores > 0).sum() for cap in (7, 250)] == [7, 250]
 
 
-@pytest.mark.parametrize("name", ["csce-detr-nano", "uav-detr", "yolo11n", "yolov7"])
+@pytest.mark.parametrize("name", ["csce-detr-nano", "uav-detr", "yolo11n", "yolov7", "spotter"])
 def test_our_own_models_read_from_the_device_only_to_match(name, monkeypatch):
     # A tensor on the meta device has no values, so any read, or any shape that depends on one, raises.
     monkeypatch.setattr("uavdet.rtdetr.loss.match", lambda outputs, _: outputs.logits[..., 0].long())

@@ -49,7 +49,7 @@ def test_efpnet_builds_trains_resumes_and_predicts_with_stock_tools(scenes, tmp_
     assert "resumed epoch: 1" in done.stdout
 
 
-@pytest.mark.parametrize("name", ["yolov8n", "yolov7", "faster-rcnn", "ssd", "deformable-detr", "dino"])
+@pytest.mark.parametrize("name", ["yolov8n", "yolov7", "spotter", "faster-rcnn", "ssd", "deformable-detr", "dino"])
 def test_each_other_family_builds_and_predicts_from_its_config_alone(name, scenes):
     from mmengine.config import Config
 

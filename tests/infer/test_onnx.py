@@ -14,7 +14,7 @@ from bench.suite.settings import Protocol
 from uavdet.boxes import Predictions
 
 PROTOCOL = Protocol(input_size=128)
-QUICK = ["efpnet-nano", "csce-detr-nano", "yolov8n"]
+QUICK = ["efpnet-nano", "csce-detr-nano", "yolov8n", "spotter"]
 OTHERS = [name for name, model in catalogue().models.items() if not model.stock and name not in QUICK]
 
 

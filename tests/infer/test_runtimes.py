@@ -25,7 +25,17 @@ QUICK = [
     ("ssd", "fused-fp32"),
 ]
 QUICK += [("yolov8n", "onnxruntime-fp32"), ("csce-detr-nano", "cuda-graphs-fp32"), ("yolo11n", "cuda-graphs-fp32")]
-MODELS = ["rtdetr-r18", "efpnet", "csce-detr-nano", "uav-detr", "rtdetr-efficientvit", "yolov7", "yolo11n", "ssd"]
+MODELS = [
+    "rtdetr-r18",
+    "efpnet",
+    "csce-detr-nano",
+    "uav-detr",
+    "rtdetr-efficientvit",
+    "yolov7",
+    "yolo11n",
+    "ssd",
+    "spotter",
+]
 MODELS += ["faster-rcnn", "deformable-detr"]
 OTHERS = [(name, runtime) for name in MODELS for runtime in CPU_RUNTIMES if (name, runtime) not in QUICK]
 has_bf16 = pytest.mark.skipif(not torch.cpu._is_avx512_bf16_supported(), reason="this processor has no bf16")

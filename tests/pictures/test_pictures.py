@@ -36,7 +36,7 @@ def test_hirescam_puts_each_explained_score_where_it_came_from(threshold, second
     assert (heat[5, 7], heat[20, 30], heat.sum()) == pytest.approx((0.6, second, 0.6 + second))
 
 
-@pytest.mark.parametrize("model", ["efpnet-nano", "yolov8n", "faster-rcnn", "ssd"])
+@pytest.mark.parametrize("model", ["efpnet-nano", "yolov8n", "spotter", "faster-rcnn", "ssd"])
 def test_the_gradient_reaches_the_maps_of_each_kind_of_detector(model):
     subject, image = fused(network(model)).requires_grad_(False), torch.rand(1, 3, 128, 128)
     heat = hires_cam(subject, image, Protocol(input_size=128, score_floor=0, max_detections=5), 0)

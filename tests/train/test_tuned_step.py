@@ -17,7 +17,7 @@ from uavdet.host import around_visits
 
 CPU = torch.device("cpu")
 LARGE = [("rtdetr-r18", 256), ("efpnet", 256), ("csce-detr", 256), ("yolov8m", 256), ("dino", 224)]
-SIDES = [("efpnet-nano", 256), ("csce-detr-nano", 256), ("yolov8n", 256)]
+SIDES = [("efpnet-nano", 256), ("csce-detr-nano", 256), ("yolov8n", 256), ("spotter", 128)]
 SIDES += [
     pytest.param(*each, marks=pytest.mark.slow) for each in (*LARGE, ("faster-rcnn", 128), ("deformable-detr", 128))
 ]
@@ -86,6 +86,7 @@ def recorder(monkeypatch):
         ("efpnet-nano", "efpnet-paper", "bf16", 2),
         ("csce-detr-nano", "crops", "fp32", 2),
         ("yolov8n", "csce-paper", "bf16", 1),
+        ("spotter", "crops", "bf16", 1),
     ],
 )
 def test_a_recorded_step_trains_to_the_same_weights_and_stops_only_to_match(

@@ -1,0 +1,1 @@
+"""Spotter: a small convolutional detector for tiles, which marks the centres of targets on one map."""

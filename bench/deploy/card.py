@@ -151,8 +151,9 @@ def usage(protocol: Protocol) -> dict[str, str]:
         steps["merging"] = (
             f"Move each box into the frame and clip it. Multiply its score by {tiling.CUT_DISCOUNT:g} if it is within "
             f"{tiling.SEAM_MARGIN:g} px of a tile's edge that is not the frame's. Below scale 1, drop it if its longer "
-            f"side is under {tiling.MIN_REDUCED_SIDE} px of the tile. Apply NMS by class at IoU "
+            f"side is under {tiling.least_reduced_side(protocol):g} px of the tile. Apply NMS by class at IoU "
             f"{tiling.SAME_OBJECT_IOU:g}, then drop a box with over {tiling.PART_OVERLAP:.0%} of its area inside a "
-            "better one of its class."
+            "better one of its class. Replace each kept box by the mean, weighted by squared scores, of the boxes "
+            f"before NMS that have its class, that IoU with it, and at least {tiling.MIN_VOTE_SHARE:g} of its score."
         )
     return steps

@@ -57,6 +57,6 @@ class Detector:
     def detect(self, images: Sequence[Pixels]) -> list[Boxes]:
         tiles = [cut_tiles(image, self.card.protocol) for image in images]
         sizes = [(image.shape[1], image.shape[0]) for image in images]
-        # A box is only ever removed by a better one, so those under the threshold need no NMS and no merge.
+        # A box is only ever removed by a better one, so those far under the threshold need no NMS and no merge.
         found = self._predictor.detect(tiles, sizes, floor=0.99 * self.threshold)
         return [Boxes(*(column[each.scores.double() >= self.threshold].numpy() for column in each)) for each in found]

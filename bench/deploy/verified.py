@@ -13,7 +13,7 @@ from bench.errors import RunError
 from bench.files import atomic
 from bench.infer.onnx import OnnxNetwork, write_onnx
 from bench.networks import to_input
-from bench.own.loading import explained
+from bench.own.loading import short_cause
 from bench.suite.runtimes import ENGINES, require
 from bench.suite.settings import Protocol
 from uavdet.boxes import Predictions
@@ -24,7 +24,6 @@ from uavdet.yolo.dense import DenseNetwork
 PIXELS, SCORE = 0.1, 1e-3  # the most that two runtimes may differ by
 # Rounding may swap two queries at the edge of a top-k, or two boxes in NMS. A wrong graph misses nearly all.
 MIN_MATCHED = 0.9
-MAX_CAUSE = 400
 COMPARED = 50  # of each image, the best
 
 
@@ -36,8 +35,7 @@ def write_verified_onnx(trained: Trained, path: Path) -> str:
         try:
             write_onnx(network, card.protocol, draft, {"card": card.model_dump_json(exclude={"model"})})
         except RuntimeError as error:
-            cause = explained(error.__cause__ or error)[:MAX_CAUSE]
-            raise RunError(f"torch cannot export {card.run} to ONNX: {cause}") from None
+            raise RunError(f"torch cannot export {card.run} to ONNX: {short_cause(error)}") from None
         matched = agreement(network, OnnxNetwork(draft), card.protocol)
         sentence = (
             f"On drawn scenes, {matched.sum()} of the {len(matched)} best boxes under onnxruntime are "

@@ -11,7 +11,7 @@ from bench.data.dataset import Dataset
 from bench.data.detections import Detections
 from bench.data.names import slug
 from bench.execute.start import Start
-from bench.infer.tiling import MERGE_VERSION
+from bench.infer.tiling import MERGE_VERSIONS
 from bench.measure.accuracy import Scoring
 from bench.measure.record import score_settings
 from bench.store.folder import RunFolder
@@ -76,7 +76,7 @@ class Run:
             "images": {name: self.dataset.split(name).images_digest for name in PREDICTED_SPLITS},
             "protocol": self.protocol.model_dump(),
             "runtime": str(self.runtime),
-            "merge": MERGE_VERSION,
+            "merge": MERGE_VERSIONS[self.protocol.tiled],
         }
         return Identity("infer", settings, self.train.key, smoke=self.smoke)
 
@@ -215,7 +215,7 @@ class Timing:
             "model": self.model.config,
             "numerics": self.model.numerics,
             "protocol": self.protocol.model_dump(),
-            "merge": MERGE_VERSION,
+            "merge": MERGE_VERSIONS[self.protocol.tiled],
             "frame": list(self.frame),
             "runtime": str(self.runtime),
             "torch": versions()["torch"],

@@ -147,7 +147,7 @@ def make_plan(
         missing = run.missing()
         if missing and missing[0] not in stages and set(missing) & set(stages):
             raise InputError(f"--only: {run.name} first needs its {missing[0]} stage. Add it, or leave --only out.")
-        if "train" in run.todo(stages) and run.recipe.execution == "graphs" and machine.device != "cuda":
+        if "train" in missing and "train" in stages and run.recipe.execution == "graphs" and machine.device != "cuda":
             raise InputError(f"{run.row.name}: execution is graphs, which needs a GPU. Set it to tuned.")
     # A smoke test never takes the place of real results.
     name = f"{suite.name}-smoke" if smoke and last and _has_results(last, store) else suite.name

@@ -15,14 +15,13 @@ from torch.utils import _pytree as pytree
 from bench.errors import InputError
 from bench.infer.onnx import INPUT, open_session, to_onnx
 from bench.infer.prepared import prepare_layers
-from bench.own.loading import explained
+from bench.own.loading import short_cause
 from bench.replay import WARMUP_CALLS, Replay
 from bench.suite.runtimes import Runtime
 from uavdet.kernels.switch import tuned
 from uavdet.network import Network
 
 MAX_PADDING = 1.25  # a batch is padded to a size that is compiled already, if that is at most so many times its own
-MAX_CAUSE = 400
 READS = ("item", "tolist", "numpy", "equal", "allclose", "__array__", "__bool__", "__float__", "__int__", "__index__")
 
 Compiled = Callable[[Tensor], Sequence[Tensor]]
@@ -109,7 +108,7 @@ class _BySize:
         if size not in self._compiled:
             self._compiled[size] = self._compile(images)
         outputs = self._compiled[size](F.pad(images, (0, 0, 0, 0, 0, 0, 0, size - count)) if size > count else images)
-        return pytree.tree_unflatten([output[:count] for output in outputs], self._layout)
+        return pytree.tree_unflatten([output[:count] for output in outputs], self._module.layout)
 
     def _compile(self, images: Tensor) -> Compiled:
         try:
@@ -117,12 +116,11 @@ class _BySize:
                 example = images.clone()
                 with _RefusingReads():
                     self._module(example)
-                self._layout = self._module.layout
                 return COMPILERS[self._runtime.engine](self._module, example)
         except (MemoryError, torch.OutOfMemoryError):
             raise
         except Exception as error:  # the engines' errors have no common class
-            cause = explained(error.__cause__ or error)[:MAX_CAUSE]
+            cause = short_cause(error)
             raise InputError(f"{self._runtime} cannot run this model: {cause}. Choose the runtime `fused`.") from error
 
 

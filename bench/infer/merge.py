@@ -5,11 +5,21 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torchvision.ops import batched_nms
+from torchvision.ops import batched_nms, box_iou
 
-from bench.infer.tiling import CUT_DISCOUNT, MIN_REDUCED_SIDE, PART_OVERLAP, SAME_OBJECT_IOU, SEAM_MARGIN, levels
+from bench.infer.tiling import (
+    CUT_DISCOUNT,
+    MIN_VOTE_SHARE,
+    PART_OVERLAP,
+    SAME_OBJECT_IOU,
+    SEAM_MARGIN,
+    least_reduced_side,
+    levels,
+)
 from bench.suite.settings import Protocol
 from uavdet.boxes import Predictions
+
+CANDIDATES = 5  # for each detection that a frame may have; it bounds the time of the merge
 
 
 class _Tiles(NamedTuple):
@@ -48,16 +58,24 @@ def merge(raw: Predictions, protocol: Protocol, width: int, height: int) -> Pred
         to_edge = torch.cat([raw.boxes[..., :2], protocol.input_size - raw.boxes[..., 2:]], dim=-1)
         scores = torch.where(((to_edge < SEAM_MARGIN) & tiles.seam).any(-1), scores * CUT_DISCOUNT, scores)
         longer_side = (raw.boxes[..., 2:] - raw.boxes[..., :2]).amax(-1)
-        usable &= (longer_side >= MIN_REDUCED_SIDE) | (tiles.zoom[..., 0] == 1)
+        usable &= (longer_side >= least_reduced_side(protocol)) | (tiles.zoom[..., 0] == 1)
     usable &= scores >= protocol.score_floor
     boxes, scores, labels = boxes[usable], scores[usable], raw.labels[usable]
-    if protocol.tiled:
-        kept = batched_nms(boxes, scores, labels, SAME_OBJECT_IOU)[: 2 * protocol.max_detections]
-        kept = kept[~_is_part_of_a_better_box(boxes[kept], labels[kept])]
-    else:
-        kept = scores.argsort(descending=True, stable=True)
-    kept = kept[: protocol.max_detections]
-    return Predictions(boxes[kept], scores[kept], labels[kept])
+    best = scores.argsort(descending=True, stable=True)[
+        : protocol.max_detections * (CANDIDATES if protocol.tiled else 1)
+    ]
+    found = Predictions(boxes[best], scores[best], labels[best])
+    return _one_for_each_object(found, protocol.max_detections) if protocol.tiled else found
+
+
+def _one_for_each_object(found: Predictions, cap: int) -> Predictions:
+    """NMS, after which a box is the mean of the good ones on its object, by the squares of their scores."""
+    boxes, scores, labels = found
+    kept = batched_nms(boxes, scores, labels, SAME_OBJECT_IOU)[: 2 * cap]
+    kept = kept[~_is_part_of_a_better_box(boxes[kept], labels[kept])][:cap]
+    is_same = (box_iou(boxes[kept], boxes) > SAME_OBJECT_IOU) & (labels[kept, None] == labels)
+    votes = (is_same & (scores >= MIN_VOTE_SHARE * scores[kept, None])) * (scores.square() + 1e-12)
+    return Predictions(votes @ boxes / votes.sum(1, keepdim=True), scores[kept], labels[kept])
 
 
 def _is_part_of_a_better_box(boxes: Tensor, labels: Tensor) -> Tensor:

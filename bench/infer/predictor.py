@@ -14,7 +14,7 @@ from bench.data.detections import Detections
 from bench.data.images import FILL, Pixels, decode_frame, rescale, stretch
 from bench.infer.engines import COMPILERS, put_on
 from bench.infer.merge import merge
-from bench.infer.tiling import levels, tile_count
+from bench.infer.tiling import MIN_VOTE_SHARE, levels, tile_count
 from bench.networks import loader_workers, to_input
 from bench.own.layout import laid_out
 from bench.precision import computing
@@ -89,7 +89,8 @@ class Predictor:
 
     @torch.inference_mode()
     def detect(self, tiles: Sequence[Tensor], sizes: Sequence[tuple[int, int]], floor: float = 0) -> list[Predictions]:
-        """The merged detections of a few frames, from their tiles and (width, height). `floor` may raise the usual."""
+        """The merged detections of a few frames, from their tiles and (width, height). Any under `floor` may go."""
+        floor *= MIN_VOTE_SHARE if self.protocol.tiled else 1
         protocol = self.protocol.model_copy(update={"score_floor": max(floor, self.protocol.score_floor)})
         inputs = self._inputs(tiles)
         limits = (protocol.score_floor, protocol.max_detections)

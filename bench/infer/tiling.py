@@ -8,14 +8,14 @@ import numpy as np
 
 from bench.suite.settings import Protocol
 
-MERGE_VERSION = 1  # raise it with any change to how tiles are laid out or merged
-# Below native scale, a target whose longer side is under this many pixels is left to a finer level.
-MIN_REDUCED_SIDE = 6
+MERGE_VERSIONS = {False: 1, True: 2}  # by `tiled`; raise one with any change to how inputs are laid out or merged
+MIN_REDUCED_SIDE = 6  # pixels; below native scale, a smaller target is always left to a finer level
 LAST_LEVEL_MARGIN = 1.25
 SEAM_MARGIN = 1.0  # pixels of the tile
 CUT_DISCOUNT = 0.25
 SAME_OBJECT_IOU = 0.5
 PART_OVERLAP = 0.7
+MIN_VOTE_SHARE = 0.5  # of a kept box's score, the least that another needs to move it
 
 
 class Level(NamedTuple):
@@ -41,6 +41,11 @@ def levels(protocol: Protocol, width: int, height: int) -> tuple[Level, ...]:
         lefts, tops = (_starts(side, size, protocol.tile_overlap) for side in sides)
         found.append(Level(sides[0], sides[1], tuple((left, top) for top in tops for left in lefts)))
     return tuple(found)
+
+
+def least_reduced_side(protocol: Protocol) -> float:
+    """Below native scale, a smaller box is left to the level before, whose overlap shows it whole and larger."""
+    return max(MIN_REDUCED_SIDE, protocol.tile_overlap * protocol.scale_step)
 
 
 def tile_count(protocol: Protocol, width: int, height: int) -> int:

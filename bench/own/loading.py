@@ -22,6 +22,7 @@ from mmengine import registry
 from bench.errors import InputError, one_line
 from bench.own.sources import FRAMEWORKS, Sources, is_installed
 
+MAX_CAUSE = 400  # characters
 PREFIX = "_own_code_"
 _numbers = itertools.count()
 
@@ -111,6 +112,11 @@ def own_line(error: BaseException) -> str | None:
 def explained(error: BaseException) -> str:
     """A failure in one line, after the user's line if it has one."""
     return ": ".join(filter(None, [own_line(error), re.sub(rf"{PREFIX}\d+\.?", "", one_line(error))]))
+
+
+def short_cause(error: BaseException) -> str:
+    """Of a compiler's error, which wraps the real one and may run to pages."""
+    return explained(error.__cause__ or error)[:MAX_CAUSE]
 
 
 @contextlib.contextmanager

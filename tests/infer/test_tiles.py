@@ -59,6 +59,40 @@ def test_detections_come_back_in_original_pixels_once_each(protocol, tmp_path):
         np.testing.assert_allclose(got[got[:, 2].argsort()], boxes, rtol=0.02, atol=1)
 
 
+def two_tiles(boxes, scores, labels, tiles):
+    """One box in each of two of the five tiles of a 224 px square: four at native scale, and the whole at 128 / 224."""
+    raw = Predictions(torch.zeros(5, 1, 4), torch.zeros(5, 1), torch.zeros(5, 1, dtype=torch.long))
+    for column, values in zip(raw, (boxes, scores, labels), strict=True):
+        column[tiles, 0] = torch.tensor(values, dtype=column.dtype)
+    return merge(raw, TILED, 224, 224)
+
+
+def test_tiles_vote_on_a_box_of_their_own_class():
+    boxes = [[100, 20, 120, 40], [9, 20, 29, 40]]  # the second tile starts at 96
+    assert two_tiles(boxes, [0.8, 0.4], [0, 0], [0, 1]).boxes.tolist() == [pytest.approx([101, 20, 121, 40])]
+    assert two_tiles(boxes, [0.8, 0.39], [0, 0], [0, 1]).boxes.tolist() == [pytest.approx([100, 20, 120, 40])]
+    assert two_tiles(boxes, [0.8, 0.4], [0, 1], [0, 1]).boxes[:, 0].tolist() == pytest.approx([100, 105])
+
+
+@pytest.mark.parametrize(("side", "winner"), [(12, 0.5), (14, 0.9)])
+def test_a_reduced_level_leaves_a_small_box_to_the_finer_one(side, winner):
+    found = two_tiles([[38, 38, 48, 48], [20, 20, 20 + side, 20 + side]], [0.5, 0.9], [0, 0], [0, 4])
+    assert found.scores.tolist() == pytest.approx([winner])
+
+
+def test_a_raised_floor_changes_no_box_above_it():
+    class Scattered(nn.Module):
+        def detect(self, images, floor, cap):
+            corners = 100 * torch.rand(len(images), 40, 2, generator=(random := torch.Generator().manual_seed(0)))
+            scores = torch.rand(len(images), 40, generator=random)
+            return Predictions(torch.cat([corners, corners + 24], -1), scores, torch.zeros_like(scores).long())
+
+    predictor, tiles = Predictor(Scattered(), TILED, torch.device("cpu")), torch.zeros(5, 128, 128, 3).byte()
+    (every,), (fewer,) = (predictor.detect([tiles], [(224, 224)], floor) for floor in (0, 0.7))
+    assert len(every.scores) > len(fewer.scores) and (every.scores > 0.7).sum() > 10
+    torch.testing.assert_close(every.boxes[every.scores > 0.7], fewer.boxes[fewer.scores > 0.7])
+
+
 def test_the_floor_and_the_cap_apply_and_a_diverged_model_is_an_error():
     boxes, labels = torch.tensor([[[0.0, 0, 9, 9]] * 4]), torch.zeros(1, 4, dtype=torch.long)
     raw = Predictions(boxes, torch.tensor([[0.2, 0.0005, 0.9, 0.5]]), labels)

@@ -65,7 +65,10 @@ def _add_run(store, row, seed, logits):
             **dict.fromkeys(["weights_sha256", "memory_format"], ""),
             bit_exact=True,
             losses=(100 - curve).tolist(),
-            validations=[Validation(epoch=n, ap50=value, ap=value) for n, value in zip(epochs, curve, strict=True)],
+            validations=[
+                Validation(epoch=n, ap50=value, ap=value, seconds=n * recipe.input_size)
+                for n, value in zip(epochs, curve, strict=True)
+            ],
         )
         store.add(infer, CPU, weights_sha256="", seconds=1, detections={})
         metrics, details = scored.metrics(0.6), {"breakdown": scored.breakdown(0.6), "left_out": scored.left_out()}

@@ -4,8 +4,10 @@ import textwrap
 from collections.abc import Sequence
 from typing import Literal, get_args
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from bench.report.rows import ResultRow, ResultTable
 from bench.report.style import COLOURS, MARKERS
@@ -39,6 +41,13 @@ def titled(table: ResultTable, height: float, legend: Sequence[ResultRow] = ()) 
 def row_style(table: ResultTable, row: ResultRow) -> tuple[str, str, Line]:
     lap, place = divmod(list(table.rows).index(row), len(ROW_COLOURS))
     return ROW_COLOURS[place], MARKERS[(place + lap) % len(MARKERS)], LINES[lap % len(LINES)]
+
+
+def log_x(axes: Axes) -> None:
+    """With plain numbers at 1, 3, 10, 30, ..."""
+    axes.set_xscale("log")
+    plain = FuncFormatter(lambda value, _: f"{value:g}")
+    axes.xaxis.set(major_locator=LogLocator(subs=(1, 3)), minor_locator=NullLocator(), major_formatter=plain)
 
 
 def add_legend(

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
-from bench.report.canvas import add_legend, row_style, titled
+from bench.report.canvas import add_legend, log_x, row_style, titled
 from bench.report.cells import gap_text
 from bench.report.effects import INTERACTIONS_AS_NOISE, assumes_no_interactions, term_name
 from bench.report.rows import METRIC_NAMES, ResultRow, ResultTable
@@ -111,8 +110,6 @@ def _trade_off(axes: Axes, table: ResultTable, costs: dict[ResultRow, float]) ->
         axes.step(*zip(*front, strict=True), where="post", color=COLOURS[7], linestyle="--", linewidth=0.9, zorder=1)
         axes.plot(*zip(*front, strict=True), "o", markersize=12, markerfacecolor="none", color=COLOURS[7], zorder=1)
     if max(costs.values()) > 10 * min(costs.values()):
-        axes.set_xscale("log")
-        plain = FuncFormatter(lambda value, _: f"{value:g}")
-        axes.xaxis.set(major_locator=LogLocator(subs=(1, 3)), minor_locator=NullLocator(), major_formatter=plain)
+        log_x(axes)
     axes.margins(0.12)
     axes.grid()

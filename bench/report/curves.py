@@ -9,8 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
-from bench.report.canvas import add_legend, row_style, titled
-from bench.report.rows import ResultRow, ResultTable
+from bench.report.canvas import add_legend, log_x, row_style, titled
+from bench.report.pace import paces
+from bench.report.rows import METRIC_NAMES, ResultRow, ResultTable
 from bench.store.scores import ALARM_RATES
 
 BAND = "mean and range of seeds"
@@ -70,4 +71,23 @@ def learning_curves(table: ResultTable) -> Figure | None:
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
         axes.grid()
     add_legend(figure, table, rows, markers=max(len(row.trainings[0].losses) for row in rows) == 1)
+    return figure
+
+
+def time_curves(table: ResultTable) -> Figure | None:
+    """Accuracy on validation against the mean time of training until then."""
+    curves = paces(table)
+    if not curves:
+        return None
+    figure = titled(table, 3.3, legend=list(curves))
+    hardware = next(iter(curves)).trainings[0].hardware
+    for axes, metric in zip(figure.subplots(1, 2), ("ap50", "ap"), strict=True):
+        for row, points in curves.items():
+            seeds = [[getattr(v, metric) for v in record.validations] for record in row.trainings]
+            _band(axes, table, row, [point.seconds / 60 for point in points], seeds)
+        axes.set(xlabel=f"Minutes of training\n({hardware})", ylabel=f"Validation {METRIC_NAMES[metric]} (%)")
+        axes.set_ylim(bottom=0)
+        log_x(axes)
+        axes.grid()
+    add_legend(figure, table, list(curves), markers=max(map(len, curves.values())) == 1)
     return figure

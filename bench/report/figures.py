@@ -7,7 +7,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from bench.report.charts import ablation_chart, forest, trade_offs
-from bench.report.curves import learning_curves, operating_curves
+from bench.report.curves import learning_curves, operating_curves, time_curves
 from bench.report.rows import ResultTable
 from bench.report.style import STYLE, save_figure
 
@@ -17,6 +17,7 @@ FIGURES: dict[str, Callable[[ResultTable], Figure | None]] = {
     "latency": trade_offs,
     "curves": operating_curves,
     "learning": learning_curves,
+    "time": time_curves,
 }
 
 

@@ -15,6 +15,7 @@ from bench.report.latex import as_latex
 from bench.report.macros import macros
 from bench.report.measured import measured_sheet
 from bench.report.methods import methods_latex, paragraphs
+from bench.report.pace import pace_sheet
 from bench.report.pictures import gather_pictures
 from bench.report.published import published_sheet
 from bench.report.rows import ResultTable, result_tables
@@ -28,6 +29,7 @@ BEHIND = {
     "sizes": sizes_sheet,
     "errors": errors_sheet,
     "classes": classes_sheet,
+    "time": pace_sheet,
     "published": published_sheet,
 }
 

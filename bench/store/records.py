@@ -34,6 +34,7 @@ class Validation(Stored):
     epoch: int
     ap50: float
     ap: float
+    seconds: float | None = None  # of training until then: with mining and checkpoints, and without validation
 
     @property
     def fitness(self) -> float:

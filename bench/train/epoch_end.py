@@ -31,6 +31,7 @@ class EndOfEpoch(Hook):
         self.best_weights: dict[str, torch.Tensor] = {}
         self.best_detections: Detections | None = None
         self.start = self.next_save = time.perf_counter()
+        self.validating_seconds = 0.0
         self.bit_exact = training.device.type == "cpu"
         self.board = TensorboardVisBackend(str(training.board)) if training.board else None
 
@@ -51,6 +52,7 @@ class EndOfEpoch(Hook):
             self.loop.load_state_dict(state["loop"])
             self.validations = [Validation(**row) for row in state["validations"]]
             self.best_weights, self.start = state["best_weights"], time.perf_counter() - state["seconds"]
+            self.validating_seconds = state.get("validating_seconds", 0.0)
             if self.crops:
                 self.crops.false_alarms = [Spot(*spot) for spot in state["false_alarms"]]
             self.training.resumed(self.loop.epoch / self.loop.max_epochs)
@@ -86,6 +88,7 @@ class EndOfEpoch(Hook):
             "validations": [validation.model_dump() for validation in self.validations],
             "best_weights": self.best_weights,
             "seconds": time.perf_counter() - self.start,
+            "validating_seconds": self.validating_seconds,
             "conditions": self.conditions,
             "bit_exact": self.bit_exact,
         }
@@ -100,11 +103,13 @@ class EndOfEpoch(Hook):
         )
 
     def _validate(self, epoch: int) -> None:
-        training, model = self.training, self.loop.average.model
+        training, model, began = self.training, self.loop.average.model, time.perf_counter()
         found = self._predictor().predict(training.validation, training.advance_tiles)
         scoring = Scoring(training.validation, len(training.classes), found, training.recipe.max_detections)
         assert scoring.ap is not None and scoring.ap50 is not None, "a split without targets is refused beforehand"
-        self.validations.append(Validation(epoch=epoch, ap50=scoring.ap50, ap=scoring.ap))
+        seconds = began - self.start - self.validating_seconds
+        self.validations.append(Validation(epoch=epoch, ap50=scoring.ap50, ap=scoring.ap, seconds=seconds))
+        self.validating_seconds += time.perf_counter() - began
         if self.best.epoch == epoch:
             self.best_weights = {name: value.to("cpu", copy=True) for name, value in model.state_dict().items()}
             self.best_detections = found

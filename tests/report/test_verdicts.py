@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 import os
 import re
 import shutil
@@ -14,6 +15,7 @@ from support import bench, write
 import bench as api
 from bench.errors import InputError
 from bench.report.charts import pareto_front
+from bench.report.curves import time_curves
 from bench.report.write import write_report, write_tables
 from bench.store.lock import lock_path
 from bench.store.records import Store
@@ -99,6 +101,26 @@ def test_a_failed_seed_is_shown_and_its_survivors_win_nothing(tmp_path):
     assert [line[1] for line in sheet.lines] == ["3", "2 of 3, 1 failed", "2 of 3", "3"]
     assert [row["verdict"] for row in sheet.records[1:3]] == [None, "worse"] and not sheet.bold
     assert f"{NAMES[0]}: Seed 2 failed: the loss is not finite." in sheet.notes
+
+
+def test_rows_with_different_recipes_say_how_soon_they_reach_the_first_ones_best(folder, tmp_path):
+    assert not list((folder / "reports/s").glob("**/*time*"))
+    # A simulated epoch takes as many seconds as the input has pixels on a side.
+    rows = [
+        {"name": name, "base": base, "input_size": 64}
+        for name, base in zip(NAMES, ["yolov8n", "yolo11n"], strict=False)
+    ]
+    simulated(tmp_path, models=["rtdetr-nano", *rows], ablation=None)
+    report = write_tables(Store(tmp_path), "s")
+    first, better, worse = read(tmp_path, "time/comparison")
+    assert [float(first[name]) for name in ("seconds", "seconds_to_reach", "speed_up")] == [8 * 640, 8 * 640, 1]
+    # Simulated AP50 grows as 1 - exp(-5n / 8) over the n epochs.
+    goal = float(first["val_ap50"]) / float(better["val_ap50"]) * (1 - math.exp(-5))
+    epochs = math.ceil(-8 / 5 * math.log(1 - goal))
+    assert 1 < epochs < 8 and float(better["seconds_to_reach"]) == 64 * epochs
+    assert float(better["speed_up"]) == pytest.approx(80 / epochs)
+    assert (worse["seconds_to_reach"], worse["speed_up"]) == ("", "")
+    assert [len(axes.lines) for axes in time_curves(report.tables[0]).axes] == [3, 3]
 
 
 def test_a_declared_margin_allows_equivalence(tmp_path):

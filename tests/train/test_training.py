@@ -28,6 +28,7 @@ CURVES = {
     ("uav-detr", "csce-paper", 1): [19.2982, 53.1008],
     ("yolo11n", "csce-paper", 1): [0.321729, 25.8433],
     ("yolov7", "csce-paper", 1): [0.150226, 0.337564],
+    ("spotter", "crops", 1): [1.83007, 1.45269, 2.66222],
     ("faster-rcnn", "csce-paper", 1): [2.27754],
     ("ssd", "csce-paper", 1): [16.8199, 16.4913],
     ("deformable-detr", "csce-paper", 1): [56.0081],
@@ -90,8 +91,12 @@ def test_an_interrupted_run_ends_as_an_uninterrupted_one_and_another_seed_does_n
     lines = []
     resumed = train(training(scenes, tmp_path / "broken", announce=lines.append)).results
     assert len(lines) == 2 and lines[0] == "resumes after epoch 2"
-    for name in ("weights_sha256", "losses", "validations"):
+    for name in ("weights_sha256", "losses"):
         assert resumed[name] == whole[name]
+    times = [validation.seconds for validation in resumed["validations"]]
+    assert 0 < times[0] < times[1] < times[2] < resumed["seconds"]
+    for ours, theirs in zip(resumed["validations"], whole["validations"], strict=True):
+        assert ours.model_copy(update={"seconds": theirs.seconds}) == theirs
     assert train(training(scenes, tmp_path / "other", seed=1)).results["weights_sha256"] != whole["weights_sha256"]
 
 

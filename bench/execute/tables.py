@@ -37,7 +37,8 @@ class TableWork:
                 claims=[claim for claim in claims if claim],
             )
         rows = [row.locked() for row in self.rows]
-        return LockedTable(name=table.name, factors=dict(table.factors), rows=rows, citation=citation)
+        note = self.occasion.suite.note
+        return LockedTable(name=table.name, factors=dict(table.factors), rows=rows, citation=citation, note=note)
 
     def _locked(self, claim: Claim) -> LockedClaim | None:
         """None if it is of a dataset that the table does not have."""

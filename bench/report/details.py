@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from bench.report.cells import name_headings, names_of, spread_text
 from bench.report.formats import Sheet
-from bench.report.notes import SMOKE, by_row, failures, leak
+from bench.report.notes import by_row, failures, leak
 from bench.report.rows import METRIC_NAMES, ResultRow, ResultTable, Spread
 from bench.store.scores import NAMED_RATES, SIZES, Breakdown
 
@@ -37,7 +37,7 @@ def _metric(key: str, heading: str) -> Column:
 
 def detail_sheet(table: ResultTable, aspect: str, **content: Any) -> Sheet:
     content["notes"] = [
-        *[SMOKE] * table.smoke,
+        *table.cautions,
         *content["notes"],
         *by_row(table, failures, named=True),
         *by_row(table, leak),

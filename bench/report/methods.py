@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from bench.report.effects import assumes_no_interactions
 from bench.report.latex import latex_text
-from bench.report.notes import SMOKE, by_row, failures, imported, leak, preparation, scenes, starting_point
+from bench.report.notes import by_row, failures, imported, leak, preparation, scenes, starting_point
 from bench.report.rows import METRIC_NAMES, ResultRow, ResultTable
 
 OPTIMISERS = {"adamw": "AdamW", "muon": "Muon, with AdamW for what is not a matrix,"}
@@ -25,7 +25,7 @@ def listed(items: Sequence[object]) -> str:
 
 
 def methods(table: ResultTable) -> str:
-    sentences = [SMOKE] * table.smoke
+    sentences = table.cautions
     for about in (_data, preparation, leak, _training, _selection, _seeds):
         sentences += by_row(table, about)
     for about in (starting_point, imported, failures):

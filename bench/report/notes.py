@@ -8,7 +8,6 @@ from bench.stats.verdicts import Gap
 from bench.store.lock import DatasetFacts
 from bench.store.scores import MAX_BLOCKS
 
-SMOKE = "Smoke test: two training steps on a few images. These figures say nothing of the models."
 GAPS = "A dash marks a figure that is not measured, or whose run failed."
 
 
@@ -32,7 +31,7 @@ def _names(table: ResultTable, rows: list[ResultRow]) -> str:
 
 
 def notes(table: ResultTable) -> list[str]:
-    found = [SMOKE] if table.smoke else []
+    found = table.cautions
     if table.factors:
         found.append(f"Changes to {table.rows[0].name}: {table.legend}.")
     if any(row.scores for row in table.rows):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from bench.report.formats import GAP, Sheet
-from bench.report.notes import GAPS, SMOKE, by_row
+from bench.report.notes import GAPS, by_row
 from bench.report.rows import ResultRow, ResultTable
 from bench.store.lock import LockedCitation, PublishedFigure
 
@@ -97,8 +97,7 @@ def _record(row: ResultRow, citation: LockedCitation, columns: list[str]) -> dic
 
 
 def _notes(table: ResultTable, citation: LockedCitation, columns: list[str]) -> Iterator[str]:
-    if table.smoke:
-        yield SMOKE
+    yield from table.cautions
     yield from by_row(table, lambda row: row.published and row.published.accuracy_note)
     yield from by_row(table, lambda row: row.scores and row.setting.own_recipe and "own recipe.", named=True)
     if citation.note:

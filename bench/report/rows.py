@@ -21,6 +21,7 @@ from bench.store.records import CostRecord, InferRecord, RecordT, ScoreRecord, S
 from bench.suite.settings import Verdicts
 
 MAIN_METRICS = ("precision", "recall", "ap50", "ap")
+SMOKE = "Smoke test: two training steps on a few images. These figures say nothing of the models."
 MARKS = {"imported": "imported", "pretrained backbone": "pretrained", "fine-tuned": "fine-tuned"}
 METRIC_NAMES = {
     "precision": "P",
@@ -145,6 +146,7 @@ class ResultTable:
     citation: LockedCitation | None
     verdicts: Verdicts
     pictures: str | None
+    note: str
 
     @property
     def mixes_data(self) -> bool:
@@ -172,6 +174,11 @@ class ResultTable:
     @property
     def title(self) -> str:
         return self.title_of()
+
+    @property
+    def cautions(self) -> list[str]:
+        """What comes before any other note."""
+        return [*[SMOKE] * self.smoke, *filter(None, [self.note])]
 
     @property
     def legend(self) -> str:
@@ -225,6 +232,7 @@ def result_table(store: Store | None, table: LockedTable, suite: str, smoke: boo
         citation=table.citation,
         verdicts=verdicts,
         pictures=table.pictures,
+        note=table.note,
     )
 
 

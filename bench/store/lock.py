@@ -157,6 +157,7 @@ class LockedTable(Stored):
     factors: dict[str, str]
     rows: list[LockedRow]
     citation: LockedCitation | None = None
+    note: str = ""  # the suite's own
     pictures: str | None = None  # the key of its figures that need weights and images
 
 

@@ -31,6 +31,7 @@ class Table:
 class Suite:
     name: str
     file: Path
+    note: str
     datasets: Mapping[str | None, Data]  # by `Row.data`
     frame: tuple[int, int] | None
     runtimes: tuple[str, ...]  # beside the papers' own
@@ -90,6 +91,7 @@ def load_suite(
     return Suite(
         name=suite_name(file),
         file=file,
+        note=" ".join(written.note.split()),
         datasets={data.name if len(names) > 1 else None: data.model_copy(update=choices) for data in written.data},
         frame=written.frame,
         runtimes=listed,

@@ -9,6 +9,7 @@ from bench.suite.settings import Count, InputSize, Strict, Verdicts
 
 MAX_FACTORS = 6
 MAX_SEEDS = 100
+MAX_NOTE = 1000  # characters
 
 
 def _or_just(field: str) -> BeforeValidator:
@@ -110,6 +111,7 @@ class TableSpec(Rows):
 
 class SuiteFile(Rows):
     summary: str = ""
+    note: Annotated[str, Field(max_length=MAX_NOTE)] = ""
     data: Annotated[list[Annotated[Data, _or_just("path")]], Field(min_length=1), BeforeValidator(_or_one)]
     frame: FrameSize | None = None
     recipe: Entry = {"base": "efpnet-paper"}

@@ -123,6 +123,15 @@ def test_rows_with_different_recipes_say_how_soon_they_reach_the_first_ones_best
     assert [len(axes.lines) for axes in time_curves(report.tables[0]).axes] == [3, 3]
 
 
+def test_a_suites_note_goes_under_every_table_as_text(tmp_path):
+    simulated(tmp_path, note="Only 50%\nof <b>it</b>.")
+    report = write_tables(Store(tmp_path), "s")
+    sheets = [*report.measured.values(), *(sheet for kind in report.behind.values() for sheet in kind.values())]
+    assert len(sheets) == 7 and {sheet.notes[0] for sheet in sheets} == {"Only 50% of <b>it</b>."}
+    for name in ("effects/ablation.tex", "paper/methods.tex"):
+        assert r"Only 50\% of \textless{}b" in (report.folder / name).read_text()
+
+
 def test_a_declared_margin_allows_equivalence(tmp_path):
     simulated(tmp_path, verdicts={"metric": "ap", "margin": 5})
     assert [row["verdict"] for row in write_tables(Store(tmp_path), "s").measured["comparison"].records[1:]] == [

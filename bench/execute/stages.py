@@ -72,7 +72,8 @@ def _train(context: Context, run: Run) -> Detections | None:
     if not run.start or run.start.seen is not None:
         run.folder.write_seen([*run.dataset.split("train").image_digests, *((run.start and run.start.seen) or ())])
     run.store.add(run.train, context.hardware.model_copy(update={"threads": trained.threads}), **trained.results)
-    return trained.detections if (run.protocol, run.runtime) == (run.recipe.protocol, training.runtime) else None
+    is_alike = (run.protocol, run.runtime) == (run.recipe.protocol, training.validation_runtime)
+    return trained.detections if is_alike else None
 
 
 def _infer(context: Context, run: Run, validation: Detections | None) -> None:

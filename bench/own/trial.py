@@ -10,7 +10,7 @@ from bench.infer.predictor import Predictor
 from bench.networks import build_detector
 from bench.own.layout import laid_out
 from bench.precision import computing
-from bench.suite.runtimes import PLAIN, validation_runtime
+from bench.suite.runtimes import PLAIN, training_runtime
 from bench.train.start import start_from
 from uavdet.boxes import Targets
 from uavdet.stock import network_of
@@ -28,7 +28,7 @@ def try_out(job: Rehearsal, device: torch.device) -> None:
         raise InputError("it learns masks, and a dataset here has boxes alone. Choose a config with no mask head.")
     network = network_of(copy.deepcopy(laid_out(detector, device)))  # as the average of the weights is a copy
     size = job.protocol.input_size
-    for runtime in dict.fromkeys([PLAIN, validation_runtime(device.type, job.recipe) if job.recipe else PLAIN]):
+    for runtime in dict.fromkeys([PLAIN, training_runtime(device.type, job.recipe) if job.recipe else PLAIN]):
         tile = torch.randint(256, (1, size, size, 3)).byte()
         Predictor(network, job.protocol, device, runtime).detect([tile], [(size, size)])
     if job.recipe:

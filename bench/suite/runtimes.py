@@ -95,8 +95,8 @@ def usual_runtime(device: str, precision: str) -> Runtime:
     return Runtime("fused", precision) if device == "cpu" else PLAIN
 
 
-def validation_runtime(device: str, recipe: Recipe) -> Runtime:
-    """For mining too. The recipe's precision is decided."""
+def training_runtime(device: str, recipe: Recipe) -> Runtime:
+    """For mining, and for choosing among epochs. The recipe's precision is decided."""
     if recipe.execution == "graphs":
         return Runtime("fused", recipe.precision)
     return PLAIN if recipe.execution == "plain" else usual_runtime(device, recipe.precision)

@@ -122,6 +122,10 @@ class Recipe(Protocol):
         """All that a run trains on, for a training split of `images`."""
         return self.steps(images) * self.batch_megapixels
 
+    @property
+    def validates_once(self) -> bool:
+        return self.validate_every >= self.epochs
+
     def validates_after(self, epoch: int) -> bool:
         """Epochs count from 1, and the last is always validated."""
         return epoch % self.validate_every == 0 or epoch == self.epochs

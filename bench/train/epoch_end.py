@@ -13,6 +13,7 @@ from bench.data.detections import Detections
 from bench.infer.predictor import Predictor
 from bench.measure.accuracy import Scoring
 from bench.store.records import Validation
+from bench.suite.runtimes import Runtime
 from bench.train.loop import BatchLoop
 from bench.train.mining import MAX_KEPT, false_alarms
 from bench.train.setup import Training
@@ -68,9 +69,8 @@ class EndOfEpoch(Hook):
             line += f"  val AP50 {self.validations[-1].ap50:.1f}  AP {self.validations[-1].ap:.1f}"
         if self.crops and training.recipe.mined_frames and epoch < training.recipe.epochs:
             random = np.random.default_rng([self.loop.seed, 3, epoch])
-            found = false_alarms(
-                self._predictor(), training.images.split, training.recipe.mined_frames, random, training.advance_tiles
-            )
+            predictor, split = self._predictor(training.mining_runtime), training.images.split
+            found = false_alarms(predictor, split, training.recipe.mined_frames, random, training.advance_tiles)
             self.crops.false_alarms = [*self.crops.false_alarms, *found][-MAX_KEPT:]
         if time.perf_counter() >= self.next_save:
             self._save()
@@ -96,15 +96,13 @@ class EndOfEpoch(Hook):
         # Where the disk is slow and epochs are short, saving every epoch would take longer than training.
         self.next_save = began + (time.perf_counter() - began - FREE_SAVE_SECONDS) / MAX_SAVING_SHARE
 
-    def _predictor(self) -> Predictor:
+    def _predictor(self, runtime: Runtime) -> Predictor:
         training = self.training
-        return Predictor(
-            network_of(self.loop.average.model), training.recipe.protocol, training.device, training.runtime
-        )
+        return Predictor(network_of(self.loop.average.model), training.recipe.protocol, training.device, runtime)
 
     def _validate(self, epoch: int) -> None:
         training, model, began = self.training, self.loop.average.model, time.perf_counter()
-        found = self._predictor().predict(training.validation, training.advance_tiles)
+        found = self._predictor(training.validation_runtime).predict(training.validation, training.advance_tiles)
         scoring = Scoring(training.validation, len(training.classes), found, training.recipe.max_detections)
         assert scoring.ap is not None and scoring.ap50 is not None, "a split without targets is refused beforehand"
         seconds = began - self.start - self.validating_seconds

@@ -106,7 +106,7 @@ def train(training: Training) -> Trained:
         "images_per_second": len(batches) * recipe.batch_size / loop.step_seconds,
         "waiting_share": loop.waiting_seconds / loop.step_seconds,
         "replayed": training.is_replayed,
-        "validation_runtime": str(training.runtime),
+        "validation_runtime": str(training.validation_runtime),
         "seconds": time.perf_counter() - end.start,
         "weights_sha256": weights_sha256(end.best_weights),
         "bit_exact": end.bit_exact,

@@ -9,7 +9,7 @@ import torch
 from bench.data.cache import ImageCache
 from bench.data.dataset import Split
 from bench.suite.models import Model
-from bench.suite.runtimes import Runtime, validation_runtime
+from bench.suite.runtimes import PLAIN, Runtime, training_runtime
 from bench.suite.settings import Recipe
 from bench.train.checkpoints import Checkpoints
 
@@ -38,8 +38,13 @@ class Training:
         return self.recipe.execution == "graphs" and self.model.is_ours and not self.model.is_foreign
 
     @property
-    def runtime(self) -> Runtime:
-        return validation_runtime(self.device.type, self.recipe)
+    def mining_runtime(self) -> Runtime:
+        return training_runtime(self.device.type, self.recipe)
+
+    @property
+    def validation_runtime(self) -> Runtime:
+        """A lone validation is the one that the tables need, so that it is not done twice."""
+        return PLAIN if self.recipe.validates_once else self.mining_runtime
 
     @property
     def checkpoints(self) -> Checkpoints:

@@ -67,6 +67,12 @@ def test_tables_are_filled_and_a_shared_row_trains_once(finished):
     assert float(comparison[0]["gflops"]) == pytest.approx(9 * one_tile["gflops"], abs=1e-6)
 
 
+def test_a_lone_validation_is_the_one_that_is_scored(finished):
+    trained, scored = ([json.loads(text) for text in records(finished, s).values()] for s in ("train", "score"))
+    assert {record["validation_runtime"] for record in trained} == {"eager-fp32"}
+    assert sorted(r["validations"][0]["ap"] for r in trained) == sorted(r["validation"]["ap"] for r in scored)
+
+
 def test_records_are_small_and_private(finished):
     for content in records(finished).values():
         assert len(content) < 100_000 and b'"/' not in content and f'"{getpass.getuser()}"'.encode() not in content

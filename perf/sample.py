@@ -1,5 +1,6 @@
 """A few frames of a dataset, as JPEG files with labels that we, Ultralytics and MMDetection all read."""
 
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,7 +25,10 @@ def write_sample(source: Path, root: Path, counts: dict[str, int]) -> int:
             label = root / f"labels/{split}/{path.stem}.txt"
             for folder in (path.parent, label.parent):
                 folder.mkdir(parents=True, exist_ok=True)
-            Image.open(frame.path).convert("RGB").save(path, quality=92)
+            if frame.path.suffix == path.suffix:
+                shutil.copyfile(frame.path, path)
+            else:
+                Image.open(frame.path).convert("RGB").save(path, quality=92)
             low, size = np.split(frame.boxes / ([frame.width, frame.height] * 2), 2, axis=1)
             rows = np.c_[frame.labels, np.c_[low + size / 2, size].clip(0, 1)][~frame.ignored]
             np.savetxt(label, rows, fmt="%g")

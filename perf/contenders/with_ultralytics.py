@@ -1,6 +1,7 @@
-"""Ultralytics at work, saying when each lap ends: `train|predict MODEL VARIANT DATA OUT DEVICE`."""
+"""Ultralytics at work, saying when each lap ends: `train|predict|race MODEL VARIANT DATA OUT DEVICE ...`."""
 
 import itertools
+import json
 import os
 import shutil
 import sys
@@ -9,7 +10,7 @@ from pathlib import Path
 import matplotlib
 import torch
 
-task, name, variant, data, out, device = sys.argv[1:]
+task, name, variant, data, out, device, *settings = sys.argv[1:]
 data, out, threads = Path(data), Path(out), os.environ.get("OMP_NUM_THREADS")
 
 # It would fetch a font, install packages and report its use.
@@ -31,7 +32,7 @@ def lap(*_):
     print("\nlap ends", flush=True)
 
 
-def train():
+def fit(**recipe):
     own = Path(__file__).with_name(name)
     model = family(str(own) if own.exists() else name)
     if variant == "bf16":
@@ -39,10 +40,29 @@ def train():
         trainer.autocast = validator.autocast = lambda *_, **__: torch.autocast(device, torch.bfloat16)
         model.add_callback("on_train_start", channels_last)
     model.add_callback("on_fit_epoch_end", lap)
-    # The papers' training: AdamW, a step for every batch, and no mosaic. It is stopped from outside.
-    recipe = {"optimizer": "AdamW", "lr0": 1e-4, "batch": 8, "nbs": 8, "mosaic": 0, "imgsz": 640, "epochs": 200}
     places = {"data": data / "data.yaml", "project": out, "name": variant, "exist_ok": True, "device": device}
     model.train(**recipe, **places, pretrained=False, plots=False, deterministic=False)
+
+
+def train():
+    """The papers' training: AdamW, a step for every batch, and no mosaic. It is stopped from outside."""
+    fit(optimizer="AdamW", lr0=1e-4, batch=8, nbs=8, mosaic=0, imgsz=640, epochs=200)
+
+
+def race(size, minutes):
+    """Train against the clock, then write the last weights' boxes. Prediction and validation are off the clock."""
+    # Its defaults step once in 64 images and warm up for three epochs, which would waste most of so short a run.
+    short = {"optimizer": "AdamW", "lr0": 2e-3, "batch": 8, "nbs": 8, "warmup_epochs": 0.5, "warmup_bias_lr": 0}
+    fit(**short, imgsz=int(size), time=float(minutes) / 60, cache="ram", val=False, close_mosaic=0)
+    model = family(out / variant / "weights/last.pt")
+    for split in ("val", "test"):
+        rows = [
+            {"file_name": Path(frame.path).name, "category_id": int(label), "score": score}
+            | {"bbox": [left, top, right - left, bottom - top]}
+            for frame in model.predict(data / "images" / split, conf=0.001, device=device, stream=True, verbose=False)
+            for left, top, right, bottom, score, label in frame.boxes.data.tolist()
+        ]
+        (out / f"{split}.json").write_text(json.dumps(rows))
 
 
 def channels_last(run):
@@ -64,4 +84,4 @@ def predict():
         lap()
 
 
-{"train": train, "predict": predict}[task]()
+{"train": train, "predict": predict, "race": race}[task](*settings)

@@ -15,6 +15,7 @@ from bench.store.lock import DatasetFacts, Lock, LockedRow, LockedTable, RunKeys
 from bench.store.records import Hardware, ScoreRecord, Store
 from bench.store.scores import Metrics
 
+COMMITTED = "tib drone-vs-bird four-datasets drone-detection-v2 visdrone tuning detector"
 CPU = Hardware(device="cpu", name="Test CPU", threads=2)
 NAMES = ["a_b & <i>50%</i>", "=1+1", r"[x] $\frac{ | ~^#"]
 
@@ -103,7 +104,7 @@ def test_a_record_is_never_overwritten_and_a_newer_format_is_refused(store):
         store.get(ScoreRecord, key)
 
 
-@pytest.mark.parametrize("suite", ["tib", "drone-vs-bird", "four-datasets", "drone-detection-v2", "visdrone", "tuning"])
+@pytest.mark.parametrize("suite", COMMITTED.split())
 def test_the_committed_reports_are_whole_and_are_what_their_records_give(suite, tmp_path):
     root = Path(__file__).parents[2]
     shutil.copytree(root / "results", tmp_path / "results")

@@ -3,7 +3,7 @@ note: >-
   dut-960 is a part of DUT Anti-UAV, reduced to 960 px and split by scene.
   These narrow, briefly trained models are no reproduction of either paper's accuracy.
 data: {name: dut-960, frame: 960x540}
-recipe: {base: crops, epochs: 9}
+recipe: {base: crops, epochs: 5, tile_overlap: 24}
 seeds: 3
 tables:
   efpnet:
@@ -21,4 +21,4 @@ tables:
         AGFF: {gate: agff}
         Loss: {loss: iou-adaptive}
   comparison:
-    models: [rtdetr-nano, efpnet-nano, csce-detr-nano, yolov8n, spotter]
+    models: [rtdetr-nano, efpnet-nano, csce-detr-nano, yolov8n]

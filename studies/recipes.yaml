@@ -3,7 +3,7 @@ note: >-
   dut-960 is a part of DUT Anti-UAV, reduced to 960 px and split by scene.
   This narrow model is no reproduction of the paper's accuracy.
 data: {name: dut-960, frame: 960x540}
-recipe: {base: efpnet-paper, epochs: 15}
+recipe: {base: efpnet-paper, epochs: 10}
 seeds: 1
 models:
   - {name: efpnet-paper, base: rtdetr-nano}

@@ -158,6 +158,5 @@ class _Launcher:
 
     def _task(self, run: Run) -> Task:
         size, stages = 1 + work(run, self.plan.todo(run)), self.plan.stages
-        return Task(
-            run.name, "carry_out", (run, stages), run.log, size, run.score.key, run.folder, run.model.code_digest
-        )
+        effort, code = run.rough.core_seconds * run.recipe.input_size**2, run.model.code_digest
+        return Task(run.name, "carry_out", (run, stages), run.log, size, run.score.key, run.folder, code, effort)

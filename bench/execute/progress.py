@@ -59,7 +59,7 @@ def shown(
             elif message.kind == "progress" or ended:
                 done[index] = sizes[index] if ended else min(message.value, sizes[index])
             bars.update(running[index], completed=done[index], total=sizes[index])
-            finished, total = sum(done), sum(sizes)
+            finished, total = (sum(n * t.effort for n, t in zip(work, tasks, strict=True)) for work in (done, sizes))
             left = f"{duration((time.monotonic() - start) * (total / finished - 1))} left" if finished else ""
             bars.update(whole, completed=finished, total=total, note=left)
             if message.kind == "line" and output.is_terminal:

@@ -28,6 +28,7 @@ class Task:
     key: str = ""  # by which a later launcher knows it
     folder: RunFolder | None = None  # which it locks, and keeps its state in
     code: str = ""  # a digest of the user's code in it
+    effort: float = 1  # the rough time of one unit of its work, against that of the tasks beside it
 
 
 class Message(NamedTuple):

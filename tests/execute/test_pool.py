@@ -6,6 +6,7 @@ import signal
 from unittest.mock import MagicMock
 
 import psutil
+import pytest
 from rich.console import Console
 
 from bench.execute.jobs import Count
@@ -58,7 +59,8 @@ def test_a_process_that_has_run_a_users_code_trains_no_other_row(tmp_path):
     assert [worker_after(code) for code in ("", "a", "a", "", "")] == [1, 1, 1, 2, 2]
 
 
-def test_the_time_left_is_for_the_whole_suite_less_what_was_resumed(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("effort", "seconds"), [(1, 50), (4, 20)])
+def test_the_time_left_is_for_the_whole_suite_less_what_was_resumed(effort, seconds, tmp_path, monkeypatch):
     now, output = [0], io.StringIO()
     monkeypatch.setattr("bench.execute.progress.time", type("Clock", (), {"monotonic": lambda: now[0]}))
 
@@ -67,6 +69,6 @@ def test_the_time_left_is_for_the_whole_suite_less_what_was_resumed(tmp_path, mo
         now[0] = 10
         yield from ((0, Message("progress", 25)), (0, Message("line", "epoch 3/4")))
 
-    tasks = [Task(name, "carry_out", (), tmp_path, work=100) for name in "ab"]
+    tasks = [Task(name, "carry_out", (), tmp_path, work=100, effort=each) for name, each in (("a", effort), ("b", 1))]
     list(shown("Runs", tasks, messages(), Console(file=output, force_terminal=False)))
-    assert output.getvalue() == "Runs\na: epoch 3/4  (50 s left)\n"
+    assert output.getvalue() == f"Runs\na: epoch 3/4  ({seconds} s left)\n"

@@ -152,7 +152,8 @@ def test_a_failed_run_is_a_gap_and_exits_1(copy):
 
 
 def test_a_second_seed_brings_verdicts_and_a_draft_comes_before_it(copy):
-    log = run(copy, "--seeds", 3, "--jobs", 1, "--only", "train,infer,score").stderr
+    longer = ("--set", "steps_per_epoch=15")  # runs that all score zero get no verdict
+    log = run(copy, "--seeds", 3, "--jobs", 1, "--only", "train,infer,score", *longer).stderr
     assert log.index("ours, seed 1: test") < log.index("Seed 1 is done. Draft tables") < log.index("ours, seed 2")
     assert table(copy)[1]["verdict"] == "inconclusive" and float(table(copy)[1]["ap50_low"]) < 0
 

@@ -15,7 +15,7 @@ from bench.store.lock import DatasetFacts, Lock, LockedRow, LockedTable, RunKeys
 from bench.store.records import Hardware, ScoreRecord, Store
 from bench.store.scores import Metrics
 
-COMMITTED = "tib drone-vs-bird four-datasets drone-detection-v2 visdrone tuning detector"
+COMMITTED = "tib drone-vs-bird four-datasets drone-detection-v2 visdrone tuning detector narrow recipes"
 CPU = Hardware(device="cpu", name="Test CPU", threads=2)
 NAMES = ["a_b & <i>50%</i>", "=1+1", r"[x] $\frac{ | ~^#"]
 

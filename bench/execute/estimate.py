@@ -51,7 +51,7 @@ def work(run: Run, stages: Collection[Stage]) -> float:
         total += (recipe.epochs - 1) * mined_share * predicting("train", recipe.protocol)
     if "infer" in stages:
         total += sum(predicting(split, run.protocol) for split in PREDICTED_SPLITS)
-        if "train" in stages and recipe.validates_once and (run.protocol, run.runtime) == (recipe.protocol, PLAIN):
+        if "train" in stages and run.scores_its_validation:
             total -= predicting("val", run.protocol)
     return total
 

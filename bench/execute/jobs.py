@@ -53,6 +53,11 @@ class Run:
         return self.row.method.protocol
 
     @property
+    def scores_its_validation(self) -> bool:
+        """Whether training's detections on validation are those that inference would make."""
+        return self.recipe.validates_once and (self.protocol, self.runtime) == (self.recipe.protocol, PLAIN)
+
+    @property
     def rough(self) -> Rough:
         return self.model.facts.rough
 

@@ -72,8 +72,7 @@ def _train(context: Context, run: Run) -> Detections | None:
     if not run.start or run.start.seen is not None:
         run.folder.write_seen([*run.dataset.split("train").image_digests, *((run.start and run.start.seen) or ())])
     run.store.add(run.train, context.hardware.model_copy(update={"threads": trained.threads}), **trained.results)
-    is_alike = (run.protocol, run.runtime) == (run.recipe.protocol, training.validation_runtime)
-    return trained.detections if is_alike else None
+    return trained.detections if run.scores_its_validation else None
 
 
 def _infer(context: Context, run: Run, validation: Detections | None) -> None:

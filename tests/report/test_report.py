@@ -15,7 +15,8 @@ from bench.store.lock import DatasetFacts, Lock, LockedRow, LockedTable, RunKeys
 from bench.store.records import Hardware, ScoreRecord, Store
 from bench.store.scores import Metrics
 
-COMMITTED = "tib drone-vs-bird four-datasets drone-detection-v2 visdrone tuning detector narrow recipes"
+ROOT = Path(__file__).parents[2]
+COMMITTED = sorted(path.name for path in (ROOT / "reports").iterdir() if path.is_dir())
 CPU = Hardware(device="cpu", name="Test CPU", threads=2)
 NAMES = ["a_b & <i>50%</i>", "=1+1", r"[x] $\frac{ | ~^#"]
 
@@ -104,11 +105,10 @@ def test_a_record_is_never_overwritten_and_a_newer_format_is_refused(store):
         store.get(ScoreRecord, key)
 
 
-@pytest.mark.parametrize("suite", COMMITTED.split())
+@pytest.mark.parametrize("suite", COMMITTED)
 def test_the_committed_reports_are_whole_and_are_what_their_records_give(suite, tmp_path):
-    root = Path(__file__).parents[2]
-    shutil.copytree(root / "results", tmp_path / "results")
+    shutil.copytree(ROOT / "results", tmp_path / "results")
     report = write_report(Store(tmp_path), suite)
     for path in report.folder.rglob("*.*"):
-        assert path.read_bytes() == (root / path.relative_to(tmp_path)).read_bytes()
+        assert path.read_bytes() == (ROOT / path.relative_to(tmp_path)).read_bytes()
     assert all(row["params"] and row["gflops"] and row["fps"] for s in report.measured.values() for row in s.records)

@@ -6,15 +6,12 @@ import errno
 import reprlib
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pydantic import ValidationError
 
 MAX_LISTED = 50
-
-T = TypeVar("T")
-U = TypeVar("U")
 
 
 class InputError(Exception):
@@ -64,7 +61,7 @@ def gathering(problems: list[str]) -> Iterator[None]:
         problems.append(str(error))
 
 
-def each(read: Callable[[T], U], items: Iterable[T]) -> list[U]:
+def each[T, U](read: Callable[[T], U], items: Iterable[T]) -> list[U]:
     """`read` applied to every item, with all the failures reported together."""
     results: list[U] = []
     problems: list[str] = []
@@ -75,7 +72,7 @@ def each(read: Callable[[T], U], items: Iterable[T]) -> list[U]:
     return results
 
 
-def describe(error: "ValidationError") -> str:
+def describe(error: ValidationError) -> str:
     """The first fault that pydantic found, as `place: cause`."""
     fault = error.errors()[0]
     place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in fault["loc"]).lstrip(".")

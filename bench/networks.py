@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ from mmdet.registry import MODELS
 from mmengine.config import ConfigDict
 from mmengine.registry import DefaultScope
 from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
 
 from bench.own.layout import convert_at_borders
 from bench.own.loading import load
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
 MAX_LOADER_WORKERS = 6
 
 
-def build_detector(model: Model, weights: Path | None = None, *, fetch: bool = False) -> "BaseDetector":
+def build_detector(model: Model, weights: Path | None = None, *, fetch: bool = False) -> BaseDetector:
     """The registered MMDetection model, initialised or with `weights`. Only `fetch` loads a pretrained backbone."""
     with DefaultScope.overwrite_default_scope("mmdet"):
         detector = MODELS.build(ConfigDict(_buildable(model, fetch)))
@@ -72,3 +74,17 @@ def to_input(pixels: Tensor) -> Tensor:
 def loader_workers(device: torch.device) -> int:
     """Processes that prepare images. On a CPU they would only take cores from the model."""
     return 0 if device.type == "cpu" else min(MAX_LOADER_WORKERS, torch.get_num_threads() - 1)
+
+
+def loader[T](dataset: Dataset[T], device: torch.device, *, is_kept: bool = False, **options: Any) -> DataLoader[T]:
+    """`is_kept` workers serve every epoch, from the dataset as it was at the first."""
+    workers = loader_workers(device)
+    # Python's default starts each worker afresh, to import torch and the models again for every split.
+    context = "fork" if workers and sys.platform == "linux" else None
+    return DataLoader(
+        dataset,
+        num_workers=workers,
+        multiprocessing_context=context,
+        persistent_workers=is_kept and workers > 0,
+        **options,
+    )

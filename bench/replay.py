@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import Generic, TypeVar
 
 import torch
 from torch import Tensor
@@ -10,8 +9,6 @@ from torch import Tensor
 from uavdet.host import Visit, around_visits
 
 WARMUP_CALLS = 3  # in which the libraries choose their kernels and take their workspaces
-
-T = TypeVar("T")
 
 
 class Recorder:
@@ -46,7 +43,7 @@ class Recorder:
             self._graph.capture_end()
 
 
-class Replay(Generic[T]):
+class Replay[T]:
     """Every call does the work of `function` once, on inputs of the same shapes.
 
     The function reads values only through `on_host`, and its Python depends on nothing that changes. Once it is

@@ -49,7 +49,7 @@ class Audit:
         pairs = [(name, other) for index, other in enumerate(splits) for name in splits[index + 1 :]]
         return [found for name, other in pairs for found in self.neighbours_in(self, name, other)]
 
-    def neighbours_in(self, theirs: "Audit", split: str, other_split: str) -> Iterator[Neighbour]:
+    def neighbours_in(self, theirs: Audit, split: str, other_split: str) -> Iterator[Neighbour]:
         if self.comparer and theirs.comparer:
             frames, others = self.dataset.split(split).frames, theirs.dataset.split(other_split).frames
             matches = self.comparer.nearest(frames, others, theirs.comparer).tolist()

@@ -26,7 +26,7 @@ class Comparer:
     rows: dict[bytes | None, int]  # by the digest of the image
 
     @classmethod
-    def of(cls, dataset: Dataset, work: Path, unreadable: list[str]) -> tuple["Comparer", Dataset]:
+    def of(cls, dataset: Dataset, work: Path, unreadable: list[str]) -> tuple[Comparer, Dataset]:
         """With the dataset, whose frames then have their digests."""
         folder, frames = work / "audit" / f"v{AUDIT_VERSION}", dataset.frames
         looks = look_at(frames, folder / f"looks-{digest(str(dataset.root.resolve()))}.npy", unreadable)
@@ -45,7 +45,7 @@ class Comparer:
         key = ["scenes", _contents(frames), groups, names, clips]
         return Scenes(*self._kept(key, lambda: np.stack(find_scenes(self._looks_of(frames), groups, names, clips))))
 
-    def nearest(self, frames: Sequence[Frame], others: Sequence[Frame], theirs: "Comparer | None" = None) -> Matches:
+    def nearest(self, frames: Sequence[Frame], others: Sequence[Frame], theirs: Comparer | None = None) -> Matches:
         """`theirs` has looked at `others`, where they are of another dataset."""
         key = ["nearest", _contents(frames), _contents(others)]
         return self._kept(key, lambda: nearest(self._looks_of(frames), (theirs or self)._looks_of(others)))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import matplotlib
 import numpy as np
@@ -16,7 +16,6 @@ from bench.files import atomic
 from bench.report.style import COLOURS
 from bench.threads import thread_count
 
-T = TypeVar("T")
 CELL, CAPTION, GAP, INSET, COLUMNS = (380, 240), 36, 10, 84, 4
 SAMPLES_PER_SPLIT, PAIRS = 8, 12
 BOX_COLOURS = ("#f0e442", *(COLOURS[index] for index in (4, 3, 6, 5, 2, 1)))
@@ -39,7 +38,7 @@ def write_sheets(audit: Audit, folder: Path) -> None:
             _sheet(audit.dataset, cells).save(draft, compress_level=3)
 
 
-def _spread(items: Sequence[T], count: int) -> list[T]:
+def _spread[T](items: Sequence[T], count: int) -> list[T]:
     return [items[index] for index in np.unique(np.linspace(0, len(items) - 1, min(count, len(items))).astype(int))]
 
 

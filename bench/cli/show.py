@@ -32,7 +32,7 @@ def aside(line: str) -> None:
     print(line, file=sys.stderr)
 
 
-def audit(summary: "Summary", page: Path, as_json: bool) -> None:
+def audit(summary: Summary, page: Path, as_json: bool) -> None:
     if as_json:
         return print_json(summary.model_dump() | {"page": str(page)})
     frame = ", most often {}x{}".format(*summary.frame) if summary.frame else ""
@@ -59,7 +59,7 @@ def audit(summary: "Summary", page: Path, as_json: bool) -> None:
     print(f"\nPictures, and every file by name: {page}")
 
 
-def _box_sizes(sizes: "Mapping[str, BoxSizes | None]") -> None:
+def _box_sizes(sizes: Mapping[str, BoxSizes | None]) -> None:
     rows = [
         (name, f"{s.median:.1f} px", *(f"{share:.0f}%" for share in (s.under_8, s.under_16, s.under_32)))
         for name, s in sizes.items()
@@ -70,7 +70,7 @@ def _box_sizes(sizes: "Mapping[str, BoxSizes | None]") -> None:
         print_grid([("boxes", "median", "under 8 px", "under 16", "under 32"), *rows])
 
 
-def starter(summary: "Summary", path: Path) -> None:
+def starter(summary: Summary, path: Path) -> None:
     for finding in summary.findings:
         aside(f"{finding.severity}: {finding.message}")
     print(f"Wrote {path}. Next:\n  bench run --suite {shlex.quote(str(path))} --plan")
@@ -83,7 +83,7 @@ def figures(values: Mapping[str, Any], as_json: bool) -> None:
         print_grid([(name, _text(value)) for name, value in values.items()])
 
 
-def cost(counted: "Cost", as_json: bool) -> None:
+def cost(counted: Cost, as_json: bool) -> None:
     if as_json:
         return print_json(counted.model_dump(exclude={"tiles"}))
     figures(counted.model_dump(exclude={"tiles", "operators", "parts", "unused"}), as_json)
@@ -95,7 +95,7 @@ def cost(counted: "Cost", as_json: bool) -> None:
         print_grid([(name, _text(params)) for name, params in counted.unused.items()], indent="  ")
 
 
-def latencies(models: Sequence[str], timings: "Sequence[Timed]", hardware: "Hardware", as_json: bool) -> None:
+def latencies(models: Sequence[str], timings: Sequence[Timed], hardware: Hardware, as_json: bool) -> None:
     names = [model for model in models for _ in range(len(timings) // len(models))]
     rows = [{"model": name} | timing.model_dump() for name, timing in zip(names, timings, strict=True)]
     if as_json:
@@ -127,13 +127,13 @@ def scores(values: Mapping[str, Any], as_json: bool) -> None:
         )
 
 
-def _sheet(sheet: "Sheet") -> None:
+def _sheet(sheet: Sheet) -> None:
     print(f"\n{sheet.title}\n")
     print_grid([sheet.headings, *sheet.lines], sheet.alignment)
     print("", *sheet.notes, sep="\n")
 
 
-def report(written: "Report", as_json: bool) -> None:
+def report(written: Report, as_json: bool) -> None:
     if as_json:
         kinds = {"tables": written.measured, **written.behind}
         sheets = {kind: {name: sheet.records for name, sheet in sheets.items()} for kind, sheets in kinds.items()}
@@ -164,13 +164,13 @@ def explanation(facts: Mapping[str, Any], as_json: bool) -> None:
     print(yaml.safe_dump(shown, sort_keys=False, default_flow_style=None, allow_unicode=True, width=110), end="")
 
 
-def checks(sheet: "Sheet", as_json: bool) -> None:
+def checks(sheet: Sheet, as_json: bool) -> None:
     if as_json:
         return print_json({"passed": all(record["passed"] for record in sheet.records), "checks": sheet.records})
     _sheet(sheet)
 
 
-def plan(outlook: "Outlook", as_json: bool) -> None:
+def plan(outlook: Outlook, as_json: bool) -> None:
     from bench.execute.progress import duration
 
     if as_json:
@@ -186,7 +186,7 @@ def plan(outlook: "Outlook", as_json: bool) -> None:
         print(f"Estimated disk: {outlook.disk_bytes / 1e9:.1f} GB.")
 
 
-def status(suites: "Sequence[SuiteStatus]", as_json: bool) -> None:
+def status(suites: Sequence[SuiteStatus], as_json: bool) -> None:
     from bench.execute.progress import duration
 
     if as_json:
@@ -203,13 +203,13 @@ def status(suites: "Sequence[SuiteStatus]", as_json: bool) -> None:
             print_grid(rows, "lll", indent="  ")
 
 
-def predicted(done: "Predicted", as_json: bool) -> None:
+def predicted(done: Predicted, as_json: bool) -> None:
     if as_json:
         return print_json(dataclasses.asdict(done))
     print(f"{done.detections:,} detections in {done.frames:,} frame{'s' * (done.frames != 1)}: {done.folder}")
 
 
-def exported(done: "Exported", as_json: bool) -> None:
+def exported(done: Exported, as_json: bool) -> None:
     if as_json:
         return print_json(dataclasses.asdict(done))
     print(*done.notes, f"In {done.folder}:", *(f"  {path.name}" for path in done.files), sep="\n")

@@ -3,15 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from bench.data.dataset import Footage
 from bench.data.irregularities import Irregularities
 from bench.data.names import fields
 from bench.files import read_text, reading
 from bench.suite.choices import Choices
-
-T = TypeVar("T")
 
 
 class Box(NamedTuple):
@@ -58,14 +56,14 @@ class Context:
     unreadable: list[str] = field(default_factory=list)  # a message for each file
 
 
-def read_rows(path: Path, kind: str, parse: Callable[[list[str]], T]) -> list[T]:
+def read_rows[T](path: Path, kind: str, parse: Callable[[list[str]], T]) -> list[T]:
     """`parse` of the fields of each line that has any. A ValueError is laid at its line."""
     rows = []
     for number, line in enumerate(read_text(path, "a label file").splitlines(), start=1):
         if row := fields(line):
             try:
                 rows.append(parse(row))
-            except (ValueError, OverflowError):
+            except ValueError, OverflowError:
                 with reading(path, f"{kind} at line {number}"):
                     raise
     return rows

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from bench.data.dataset import UNSPLIT
 from bench.data.names import SPLIT_NAMES, Names
@@ -11,7 +10,6 @@ from bench.data.tree import Tree
 from bench.errors import InputError, each
 from bench.files import read_text
 
-T = TypeVar("T")
 LIST_FOLDERS = ("", "imagesets/main/", "imagesets/", "splits/")
 HEADINGS = re.compile(r"(image[ _]?)?(id|name)|image|file([ _]?name)?|path|#.*", re.IGNORECASE)
 
@@ -43,7 +41,7 @@ def listed(path: Path, names: Names) -> set[int]:
     return {found for found in each(index, [entry for entry in lines if entry[1]]) if found is not None}
 
 
-def by_lists(items: Sequence[T], path_of: Callable[[T], Path], lists: Mapping[str, Path]) -> dict[str, list[T]]:
+def by_lists[T](items: Sequence[T], path_of: Callable[[T], Path], lists: Mapping[str, Path]) -> dict[str, list[T]]:
     """`items` by split, in their own order. Those in no list are left out, unless there is no list for train."""
     names = Names(map(path_of, items))
     members = dict(zip(lists, each(lambda path: listed(path, names), lists.values()), strict=True))

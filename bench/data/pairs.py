@@ -68,7 +68,7 @@ class Pairing:
     absent: bool  # there are labels alone, and each pair's image is only a name
 
     @classmethod
-    def of(cls, tree: Tree, labels: Sequence[File], preferred: Sequence[str]) -> "Pairing":
+    def of(cls, tree: Tree, labels: Sequence[File], preferred: Sequence[str]) -> Pairing:
         """`preferred` are the folders to take labels from first."""
         images = tree.with_suffix(*IMAGE_SUFFIXES)
         if not images:

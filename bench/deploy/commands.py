@@ -29,7 +29,7 @@ def load_detector(
     threshold: float | None = None,
     runtime: str = "auto",
     device: str = "auto",
-) -> "Detector":
+) -> Detector:
     """A trained model to call on images. `run` is as for `bench predict`; the threshold is validation's by default."""
     return _detector(open_trained(run, out, seed), device, runtime, threshold)
 
@@ -73,7 +73,7 @@ def export(
     return export_run(trained, folder, split_names(formats))
 
 
-def _detector(trained: Trained, device: str, name: str, threshold: float | None) -> "Detector":
+def _detector(trained: Trained, device: str, name: str, threshold: float | None) -> Detector:
     machine = find_machine(device)
     if trained.onnx:
         machine = find_machine("cpu")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from PIL import Image
 
@@ -26,8 +26,6 @@ if TYPE_CHECKING:
 RESULTS, MARK = "predictions.json", "boxes"
 OUR_STARTS = (b'[\n{"file_name"', b"[\n]")
 TICKS = 60_000  # a second, in a drawn video
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,7 +73,7 @@ def plan_footage(source: Path, card: Card, out: Path, to: Path | None) -> Job:
     return Job(files, folder, to is None)
 
 
-def predict_footage(detector: "Detector", job: Job, *, draw: bool, advance: Callable[[], None]) -> Predicted:
+def predict_footage(detector: Detector, job: Job, *, draw: bool, advance: Callable[[], None]) -> Predicted:
     """A file that cannot be read stops nothing, and all such are named at the end."""
     work = _Work(detector, job, draw, advance)
     if job.is_default:
@@ -98,7 +96,7 @@ def predict_footage(detector: "Detector", job: Job, *, draw: bool, advance: Call
 
 @dataclass
 class _Work:
-    detector: "Detector"
+    detector: Detector
     job: Job
     draw: bool
     advance: Callable[[], None]
@@ -128,7 +126,7 @@ class _Work:
                 if write:
                     write(drawn(pixels, boxes, self.detector.classes), seconds)
 
-    def _detected(self, frames: Iterator[tuple[T, Pixels]]) -> Iterator[tuple[T, Pixels, Boxes]]:
+    def _detected[T](self, frames: Iterator[tuple[T, Pixels]]) -> Iterator[tuple[T, Pixels, Boxes]]:
         for first in frames:
             batch = [first, *itertools.islice(frames, self.detector.batch_size(first[1]) - 1)]
             for frame, boxes in zip(batch, self.detector.detect([pixels for _, pixels in batch]), strict=True):

@@ -24,11 +24,11 @@ EXECUTORS = ("local", "slurm")
 @dataclass(frozen=True)
 class Executor:
     device: str
-    cluster: "Cluster | None"
+    cluster: Cluster | None
     output: Console
 
     @classmethod
-    def choose(cls, name: str, options: Slurm | None, device: str, store: Store, output: Console) -> "Executor":
+    def choose(cls, name: str, options: Slurm | None, device: str, store: Store, output: Console) -> Executor:
         if name not in EXECUTORS:
             raise InputError(f"--executor: there is no '{name}'. {suggest(name, EXECUTORS)}")
         if name == "local":

@@ -115,7 +115,7 @@ class Run:
     def predictions(self, split: str) -> Path:
         return self.folder.predictions(self.infer.key, split)
 
-    def rehearsal(self, trains: bool) -> "Rehearsal":
+    def rehearsal(self, trains: bool) -> Rehearsal:
         recipe, start = (self.recipe, self.start.path if self.start else None) if trains else (None, None)
         return Rehearsal(name=self.row.name, model=self.model, protocol=self.protocol, recipe=recipe, start=start)
 

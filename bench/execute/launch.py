@@ -38,7 +38,7 @@ class Failure(NamedTuple):
         return f"{self.task.title} failed: {self.cause}. See {self.task.log}"
 
 
-def launch(plan: Plan, output: Console, drafts: bool = True, cluster: "Cluster | None" = None) -> list[Failure]:
+def launch(plan: Plan, output: Console, drafts: bool = True, cluster: Cluster | None = None) -> list[Failure]:
     """Do everything that is missing. After a failure, the other work goes on regardless.
 
     With `drafts`, the tables are written whenever every row has another seed.
@@ -72,7 +72,7 @@ class _Launcher:
     plan: Plan
     output: Console
     here: Place
-    cluster: "Cluster | None"
+    cluster: Cluster | None
     failures: list[Failure] = field(default_factory=list)
 
     def results(self, title: str, tasks: Sequence[Task], messages: Messages) -> Iterator[tuple[int, Any]]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar, get_args
+from typing import get_args
 
 from bench.errors import InputError, suggest
 from bench.execute.division import Division
@@ -26,8 +26,6 @@ from bench.suite.settings import Protocol
 PICTURES = "pictures"
 STAGES: tuple[str, ...] = (*get_args(Stage), PICTURES)
 SMOKE_FRAMES = 4
-
-JobT = TypeVar("JobT")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -168,7 +166,7 @@ def make_plan(
     )
 
 
-def _first_of_each(keyed: Iterable[tuple[str, JobT]]) -> dict[str, JobT]:
+def _first_of_each[JobT](keyed: Iterable[tuple[str, JobT]]) -> dict[str, JobT]:
     first: dict[str, JobT] = {}
     for key, job in keyed:
         first.setdefault(key, job)

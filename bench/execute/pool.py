@@ -47,7 +47,7 @@ class _Worker:
                 assert process.stdout is not None
                 while (message := pickle.load(process.stdout)).kind not in (*ENDINGS, "busy"):
                     yield message
-        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+        except EOFError, BrokenPipeError, pickle.UnpicklingError:
             message = Message("failed", self._how_it_died())
         except OSError as error:
             message = Message("failed", one_line(error))

@@ -66,15 +66,12 @@ def _openvino(module: nn.Module, example: Tensor) -> Compiled:
     modules["openvino_telemetry"] = None  # it then takes a stub of its own, which sends nothing
     import openvino
 
-    # With this on, TorchScript would cast once more under its own rules.
-    before = torch._C._jit_set_autocast_mode(False)
-    try:
-        with warnings.catch_warnings(action="ignore"), tuned():
-            traced = torch.jit.trace(_ChannelsLast(module), example.permute(0, 2, 3, 1), check_trace=False)
-            with torch.autocast("cpu", enabled=False):
-                model = openvino.convert_model(traced, input=list(example.permute(0, 2, 3, 1).shape))
-    finally:
-        torch._C._jit_set_autocast_mode(before)
+    pixels = example.permute(0, 2, 3, 1)
+    with warnings.catch_warnings(action="ignore"), tuned():
+        # Decomposing nothing still turns autocast's regions into plain casts.
+        program = torch.export.export(_ChannelsLast(module), (pixels,)).run_decompositions({})
+    with torch.autocast("cpu", enabled=False):
+        model = openvino.convert_model(program, input=list(pixels.shape))
     settings = {"INFERENCE_NUM_THREADS": torch.get_num_threads(), "INFERENCE_PRECISION_HINT": "dynamic"}
     request = openvino.Core().compile_model(model, "CPU", settings).create_infer_request()
 
@@ -117,7 +114,7 @@ class _BySize:
                 with _RefusingReads():
                     self._module(example)
                 return COMPILERS[self._runtime.engine](self._module, example)
-        except (MemoryError, torch.OutOfMemoryError):
+        except MemoryError, torch.OutOfMemoryError:
             raise
         except Exception as error:  # the engines' errors have no common class
             cause = short_cause(error)

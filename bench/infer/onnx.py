@@ -62,7 +62,7 @@ def _traced(module: nn.Module, size: int) -> torch.export.ExportedProgram:
 
 def to_onnx(
     trace: Callable[[], torch.export.ExportedProgram], outputs: Sequence[str] | None = None
-) -> "torch.onnx.ONNXProgram":
+) -> torch.onnx.ONNXProgram:
     """Without the pages that both steps print."""
     logging.disable(logging.WARNING)
     try:

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import Dataset
 
 from bench.data.dataset import Frame, Split
 from bench.data.detections import Detections
@@ -15,7 +14,7 @@ from bench.data.images import FILL, Pixels, decode_frame, rescale, stretch
 from bench.infer.engines import COMPILERS, put_on
 from bench.infer.merge import merge
 from bench.infer.tiling import MIN_VOTE_SHARE, levels, tile_count
-from bench.networks import loader_workers, to_input
+from bench.networks import loader, to_input
 from bench.own.layout import laid_out
 from bench.precision import computing
 from bench.suite.runtimes import PLAIN, Runtime
@@ -26,8 +25,6 @@ from uavdet.network import Network
 
 # Pixels in one forward pass: few enough for a CPU's cache, and enough to occupy a GPU.
 PIXELS_PER_PASS = {"cpu": 2**19, "cuda": 2**23}
-
-T = TypeVar("T")
 
 
 def cut_tiles(image: Pixels, protocol: Protocol) -> Tensor:
@@ -78,7 +75,7 @@ class Predictor:
             )
         return to_input(torch.cat([part.to(self.device, non_blocking=True) for part in tiles]))
 
-    def _passes(self, call: Callable[[Tensor], T], inputs: Tensor) -> list[T]:
+    def _passes[T](self, call: Callable[[Tensor], T], inputs: Tensor) -> list[T]:
         with computing(self.device, self.runtime.precision, is_tuned=self.runtime != PLAIN):
             return list(map(call, inputs.tensor_split(-(-len(inputs) // self.tiles_per_pass))))
 
@@ -105,7 +102,7 @@ class Predictor:
         together = min(self.frames_per_pass(*size) for size in set(sizes))
         frames = _TiledFrames(split.frames, self.protocol)
         parts: list[Detections] = []
-        for tiles in DataLoader(frames, together, collate_fn=list, num_workers=loader_workers(self.device)):
+        for tiles in loader(frames, self.device, batch_size=together, collate_fn=list):
             for found in self.detect(tiles, sizes[len(parts) : len(parts) + len(tiles)]):
                 boxes = found.boxes.double().numpy()
                 boxes[:, 2:] -= boxes[:, :2]

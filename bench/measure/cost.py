@@ -7,16 +7,20 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
+from unittest import mock
 
 import torch
-from fvcore.nn import FlopCountAnalysis
-from fvcore.nn.jit_handles import get_shape
 from torch import Tensor, nn
 
 from bench.store.records import Cost, PartCost
 from uavdet.boxes import Targets
 from uavdet.layers.conv import fused
 from uavdet.network import Network
+
+# On import, fvcore compiles two losses that we never call with `torch.jit.script`, which torch 2.16 no longer has.
+with mock.patch("torch.jit.script", lambda function: function, create=True):
+    from fvcore.nn import FlopCountAnalysis
+    from fvcore.nn.jit_handles import get_shape
 
 # Operators with a few operations for each value, which no convention counts. Any other that fvcore skips is named.
 NEGLIGIBLE = frozenset(

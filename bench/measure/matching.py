@@ -25,7 +25,7 @@ class Truth(NamedTuple):
     areas: Floats
 
     @classmethod
-    def of(cls, split: Split) -> "Truth":
+    def of(cls, split: Split) -> Truth:
         frames = np.repeat(np.arange(len(split)), [len(frame.boxes) for frame in split.frames])
         return cls(frames, *(np.concatenate([getattr(f, name) for f in split.frames]) for name in cls._fields[1:]))
 
@@ -37,7 +37,7 @@ class Overlaps(NamedTuple):
     target: Indices
     iou: Floats  # against an ignored box, the share of the detection that lies inside it
 
-    def where(self, kept: NDArray[np.bool_]) -> "Overlaps":
+    def where(self, kept: NDArray[np.bool_]) -> Overlaps:
         return Overlaps(self.detection[kept], self.target[kept], self.iou[kept])
 
 

@@ -1,15 +1,13 @@
 """Memory layout: channels-last everywhere but in users' modules, whose `view` calls assume torch's usual one."""
 
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.utils._pytree import tree_map_only
 
 from bench.own.loading import is_own
-
-ModuleT = TypeVar("ModuleT", bound=nn.Module)
 
 
 def _plain_modules(module: nn.Module) -> Iterator[nn.Module]:
@@ -42,7 +40,7 @@ def convert_at_borders(model: nn.Module, is_tested: bool) -> None:
         module.register_forward_hook(_after)
 
 
-def laid_out(model: ModuleT, device: torch.device) -> ModuleT:
+def laid_out[ModuleT: nn.Module](model: ModuleT, device: torch.device) -> ModuleT:
     """Move `model` to `device`, in place, with its weights in the layout of the maps that they meet."""
     model.to(device)
     plain = {tensor for module in _plain_modules(model) for tensor in (*module.parameters(), *module.buffers())}

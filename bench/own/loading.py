@@ -124,7 +124,7 @@ def blaming(subject: str) -> Iterator[None]:
     """For the first use of a model that a user put together, where a failure means bad input."""
     try:
         yield
-    except (MemoryError, torch.OutOfMemoryError):
+    except MemoryError, torch.OutOfMemoryError:
         raise
     except (Exception, SystemExit) as error:
         raise InputError(f"{subject}: {error if isinstance(error, InputError) else explained(error)}") from error

@@ -1,6 +1,7 @@
 """A user's module in a slot: what it is given, and the check of what it returns."""
 
 import inspect
+from annotationlib import Format
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -126,7 +127,7 @@ def _arguments(
     factory: Callable[..., Any], values: Mapping[str, Any], options: Mapping[str, Any], who: str
 ) -> dict[str, Any]:
     """Each parameter gets the suite's option or our value of its name. The first gets our first, whatever its name."""
-    parameters = list(inspect.signature(factory).parameters.values())
+    parameters = list(inspect.signature(factory, annotation_format=Format.STRING).parameters.values())
     named = [each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
     names, arguments = [each.name for each in named], dict(options)
     takes_any = any(each.kind == each.VAR_KEYWORD for each in parameters)

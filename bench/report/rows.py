@@ -17,7 +17,7 @@ from bench.store.lock import (
     RunKeys,
     Setting,
 )
-from bench.store.records import CostRecord, InferRecord, RecordT, ScoreRecord, SpeedRecord, Store, TrainRecord
+from bench.store.records import CostRecord, InferRecord, Record, ScoreRecord, SpeedRecord, Store, TrainRecord
 from bench.suite.settings import Verdicts
 
 MAIN_METRICS = ("precision", "recall", "ap50", "ap")
@@ -237,7 +237,7 @@ def result_table(store: Store | None, table: LockedTable, suite: str, smoke: boo
 
 
 def result_row(store: Store | None, row: LockedRow, smoke: bool) -> ResultRow:
-    def get(kind: type[RecordT], key: str | None) -> RecordT | None:
+    def get[RecordT: Record](kind: type[RecordT], key: str | None) -> RecordT | None:
         return store.get(kind, key) if store else None
 
     def on_runtime(locked: LockedRuntime) -> OnRuntime:

@@ -23,7 +23,7 @@ STYLE: dict[Any, Any] = {
 }
 
 
-def save_figure(figure: "Figure | None", folder: Path, name: str) -> None:
+def save_figure(figure: Figure | None, folder: Path, name: str) -> None:
     """With no figure, remove the files of an earlier one."""
     for suffix, metadata in (("png", {"Software": None}), ("pdf", {"CreationDate": None})):
         path = folder / f"{name}.{suffix}"

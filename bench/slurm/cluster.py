@@ -41,7 +41,7 @@ class Cluster:
     announce: Callable[[str], None]
 
     @classmethod
-    def open(cls, options: Slurm, device: str, work: Path, announce: Callable[[str], None]) -> "Cluster":
+    def open(cls, options: Slurm, device: str, work: Path, announce: Callable[[str], None]) -> Cluster:
         """With `auto`, jobs get a GPU if the partition has any."""
         check_device(device)
         gpus, partition = options.gpus, find_partition(options.partition)

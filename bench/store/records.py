@@ -5,7 +5,7 @@ import importlib.metadata
 import platform
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 from bench.errors import InputError
 from bench.store.documents import Document, Stored
@@ -146,7 +146,6 @@ class SpeedRecord(Record, Latency):
     STAGE = "speed"
 
 
-RecordT = TypeVar("RecordT", bound=Record)
 RECORDS: dict[Stage, type[Record]] = {kind.STAGE: kind for kind in Record.__subclasses__()}
 
 
@@ -207,7 +206,7 @@ class Store:
     def has(self, identity: Identity) -> bool:
         return self.holds(identity.stage, identity.key)
 
-    def get(self, kind: type[RecordT], key: str | None) -> RecordT | None:
+    def get[RecordT: Record](self, kind: type[RecordT], key: str | None) -> RecordT | None:
         return kind.read(self.path(kind.STAGE, key)) if key and self.holds(kind.STAGE, key) else None
 
     def add(self, identity: Identity, hardware: Hardware, **results: Any) -> None:

@@ -31,7 +31,7 @@ class RunState(Stored):
     def of(cls, folder: RunFolder) -> Self:
         try:
             return cls.model_validate_json(folder.state.read_bytes())
-        except (OSError, ValidationError):
+        except OSError, ValidationError:
             return cls()
 
     def save(self, folder: RunFolder) -> None:

@@ -56,6 +56,6 @@ class Muon(torch.optim.Optimizer):
                 state["momentum"] = torch.zeros_like(gradients)
             state["momentum"].lerp_(gradients, 1 - MOMENTUM)
             updates = orthogonalised(gradients.lerp_(state["momentum"], MOMENTUM), self.bf16)
-            weights, size = list(map(_rows, used, used)), 0.2 * max(updates.shape[1:]) ** 0.5
+            weights, size = [_rows(weight, weight) for weight in used], 0.2 * max(updates.shape[1:]) ** 0.5
             torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
             torch._foreach_add_(weights, updates.unbind(), alpha=-group["lr"] * size)

@@ -9,11 +9,10 @@ from typing import Any
 import torch
 from mmengine.optim import OptimWrapper, OptimWrapperDict
 from mmengine.runner import Runner
-from torch.utils.data import DataLoader
 
 from bench.data.detections import Detections
 from bench.files import atomic
-from bench.networks import build_detector, loader_workers
+from bench.networks import build_detector, loader
 from bench.own.layout import laid_out
 from bench.store.keys import digest
 from bench.train.batches import Batches, EpochSteps
@@ -56,19 +55,19 @@ def train(training: Training) -> Trained:
     seed_everything(seed)
     detector = build_detector(training.model, fetch=True)
     started_share = start_from(detector, training.start) if training.start else None
-    batches, workers = Batches(training.images, recipe, seed), loader_workers(device)
-    loader = DataLoader(
+    batches = Batches(training.images, recipe, seed)
+    steps = loader(
         batches,
+        device,
+        is_kept=not recipe.mined_frames,  # or they would never see what is mined
         batch_size=None,
         sampler=EpochSteps(len(batches) // recipe.epochs),
-        num_workers=workers,
-        persistent_workers=workers > 0 and not recipe.mined_frames,  # or they would never see what is mined
         pin_memory=device.type == "cuda",
     )
     runner = _Runner(
         model=detector,
         work_dir=str(training.weights.parent),
-        train_dataloader=loader,
+        train_dataloader=steps,
         train_cfg={},
         optim_wrapper={},
         default_hooks=dict.fromkeys(STOCK_HOOKS),
@@ -81,7 +80,7 @@ def train(training: Training) -> Trained:
     runner.optim_wrapper = OptimWrapperDict(**{name: OptimWrapper(each) for name, each in optimisers.items()})
     loop = runner.loop = BatchLoop(
         runner,
-        loader,
+        steps,
         recipe=recipe,
         seed=seed,
         device=device,

@@ -19,7 +19,7 @@ def start_from(detector: nn.Module, path: Path) -> float:
     try:
         content = torch.load(path, map_location="cpu", weights_only=True)
         theirs = content.get("state_dict", content)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, AttributeError, LookupError, OSError):
+    except pickle.UnpicklingError, RuntimeError, EOFError, AttributeError, LookupError, OSError:
         raise InputError(
             f"{path}: is damaged, or holds more than tensors and so is not safe to load. Give a run's weights.pt, or "
             "save the state dict alone."

@@ -4,7 +4,7 @@ import importlib.machinery
 import importlib.util
 import sys
 from collections.abc import Callable
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any, NoReturn
 
 import numpy as np
@@ -18,6 +18,7 @@ from uavdet.operators import SERVED
 
 try:
     from mmengine.hooks import Hook
+    from mmengine.utils.dl_utils import misc
 except ImportError as error:
     # mmcv and mmengine require the desktop build of OpenCV, which does not load on a server without libGL.
     error.add_note(
@@ -107,10 +108,16 @@ def _tune_roi_align() -> None:
     RoIAlign.forward = forward
 
 
+def _find_loader(name: str) -> object:
+    return (spec := importlib.util.find_spec(name)) and spec.loader
+
+
 def apply() -> None:
-    """Stand in for compiled mmcv, unless it is present, offer it our tuned kernels, and mend SSD's head."""
+    """Stand in for compiled mmcv, unless it is present, offer it our tuned kernels, and mend what is broken."""
     if "mmcv._ext" not in sys.modules and not importlib.util.find_spec("mmcv._ext"):
         _serve_operators()
+    # Every Runner looks for compiled mmcv with `pkgutil.find_loader`, which Python 3.14 no longer has.
+    misc.pkgutil = SimpleNamespace(find_loader=_find_loader)
     _tune_deformable_attention()
     _tune_roi_align()
 

@@ -95,6 +95,12 @@ def test_every_slot_takes_a_plain_module(tmp_path):
         rehearse(model_in(tmp_path, base, backbone=slots["backbone"]))
 
 
+def test_a_module_may_annotate_with_a_name_that_only_a_type_checker_imports(tmp_path):
+    imports = "import typing\nif typing.TYPE_CHECKING:\n    from numbers import Integral"
+    write(tmp_path / "m.py", up(imports=imports, parameters="channels: Integral"))
+    assert type(untrained(model_in(tmp_path, upsample="m.py:Up")).encoder.upsample4.module).__name__ == "Up"
+
+
 def test_muon_steps_alike_in_any_layout():
     start, gradient = torch.randn(2, 16, 8, 3, 3)
     weights = [nn.Parameter(start.clone(memory_format=kind)) for kind in (torch.contiguous_format, torch.channels_last)]

@@ -69,7 +69,9 @@ def compare_losses(ours, theirs, counts, classes):
     torch.testing.assert_close(torch.stack(list(terms.values())), per_image * len(images), rtol=1e-6, atol=0)
     assert (terms["loss_box"] > 0) == any(counts)
     first = [next(model.parameters()) for model in (ours, theirs)]
-    (our_gradient,), (their_gradient,) = map(torch.autograd.grad, [sum(terms.values()), total.sum()], first)
+    (our_gradient,), (their_gradient,) = map(
+        torch.autograd.grad, [sum(terms.values()), total.sum()], first, strict=True
+    )
     assert (our_gradient - their_gradient).norm() < 1e-5 * their_gradient.norm()
 
 

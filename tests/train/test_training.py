@@ -100,6 +100,17 @@ def test_an_interrupted_run_ends_as_an_uninterrupted_one_and_another_seed_does_n
     assert train(training(scenes, tmp_path / "other", seed=1)).results["weights_sha256"] != whole["weights_sha256"]
 
 
+@pytest.mark.parametrize("recipe", ["crops", "efpnet-paper"])
+def test_the_loading_processes_of_a_gpu_change_nothing(recipe, scenes, tmp_path, monkeypatch):
+    setup = training(scenes, tmp_path, recipe, model="spotter", epochs=2)
+    alone = train(setup)
+    setup.checkpoints.discard()
+    monkeypatch.setattr("bench.networks.loader_workers", lambda device: 2)
+    helped = train(setup)
+    assert helped.results["weights_sha256"] == alone.results["weights_sha256"]
+    assert np.array_equal(helped.detections.boxes, alone.detections.boxes)
+
+
 @pytest.mark.parametrize(("damage", "epoch"), [("cut", 1), ("flipped", 1), ("threads", 2)])
 def test_a_damaged_checkpoint_falls_back_and_a_resume_says_when_it_is_not_exact(damage, epoch, scenes, tmp_path):
     def interrupt(line):

@@ -25,7 +25,7 @@ def _axes(low: Tensor, high: Tensor, bins: int, length: int, sampling_ratio: int
     for cell, weight in neighbours(points.clamp(0, length - 1), length):
         weights.scatter_add_(2, cell.long(), weight * share)
     used = weights.any(1).byte()
-    spans = map(slice, used.argmax(1).tolist(), (length - used.flip(1).argmax(1)).tolist())
+    spans = map(slice, used.argmax(1).tolist(), (length - used.flip(1).argmax(1)).tolist(), strict=True)
     return [_Axis(cells, each[:, cells]) for cells, each in zip(spans, weights, strict=True)]
 
 

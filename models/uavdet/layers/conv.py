@@ -4,15 +4,12 @@ import copy
 import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import TypeVar
 
 import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 from uavdet.kernels.gradients import with_dense_gradient
-
-ModuleT = TypeVar("ModuleT", bound=nn.Module)
 
 
 def batch_norm(channels: int) -> nn.BatchNorm2d:
@@ -114,7 +111,7 @@ def chained(x: Tensor, units: Iterable[nn.Module]) -> list[Tensor]:
     return list(itertools.accumulate(units, lambda previous, unit: unit(previous), initial=x))
 
 
-def fused(model: ModuleT) -> ModuleT:
+def fused[ModuleT: nn.Module](model: ModuleT) -> ModuleT:
     """An eval-mode copy with batch norms and RepConv branches folded into their convolutions."""
     model = copy.deepcopy(model).eval()
     for module in list(model.modules()):

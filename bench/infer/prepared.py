@@ -1,5 +1,6 @@
 """Convolutions and linear layers whose weights are cast once and, on a CPU, packed once as oneDNN reads them."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,6 +15,12 @@ from uavdet.layers.conv import ConvNorm
 ACTIVATIONS = {nn.ReLU: "relu", nn.SiLU: "swish"}  # by oneDNN's names
 
 
+@functools.cache
+def _can_pack(dtype: torch.dtype) -> bool:
+    """A recipe may ask for bf16 on a processor for which oneDNN has none."""
+    return dtype == torch.float32 or (dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported())
+
+
 class _Layer:
     """Stands in for a layer's `forward`, in the precision that autocast would give it."""
 
@@ -25,7 +32,7 @@ class _Layer:
         if has_torch_function_unary(x) or not x.numel():  # a mode that watches torch's functions sets the precision
             return self.plain(x, self.weight, self.bias)
         x = x.to(torch.get_autocast_dtype(x.device.type)) if torch.is_autocast_enabled(x.device.type) else x
-        is_packed = x.is_cpu and torch.backends.mkldnn.is_available() and x.dtype != torch.float64
+        is_packed = x.is_cpu and torch.backends.mkldnn.is_available() and _can_pack(x.dtype)
         if x.dtype not in self._ready:
             weight, bias = self.weight.to(x.dtype), None if self.bias is None else self.bias.to(x.dtype)
             self._ready[x.dtype] = (self.pack(weight, x) if is_packed else weight, bias)

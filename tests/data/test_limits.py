@@ -69,4 +69,4 @@ def test_a_hundred_megapixels_are_within_the_limit(tmp_path):
 
 def test_deeply_nested_predictions(scenes, tmp_path):
     with pytest.raises(LimitError, match="nested too deeply"):
-        read_predictions(write(tmp_path / "deep.json", '[{"other": ' + "[" * 200_000), scenes, "test")
+        read_predictions(write(tmp_path / "deep.json", '[{"other": ' + "[" * 5_000_000), scenes, "test")

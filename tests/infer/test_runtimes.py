@@ -38,7 +38,6 @@ MODELS = [
 ]
 MODELS += ["faster-rcnn", "deformable-detr"]
 OTHERS = [(name, runtime) for name in MODELS for runtime in CPU_RUNTIMES if (name, runtime) not in QUICK]
-has_bf16 = pytest.mark.skipif(not torch.cpu._is_avx512_bf16_supported(), reason="this processor has no bf16")
 
 
 def best_scores(predictor, images):
@@ -63,7 +62,6 @@ def test_in_fp32_a_runtime_gives_eagers_scores_for_a_padded_batch_too(name, runt
         assert all(len(scores) for scores in expected)
 
 
-@has_bf16
 @pytest.mark.parametrize("engine", ["fused", "openvino"])
 def test_in_bf16_boxes_keep_their_place_in_a_large_input(engine):
     model, images = network("rtdetr-nano"), torch.rand(1, 3, 512, 512)

@@ -115,12 +115,23 @@ def test_new_inference_settings_need_no_training(study):
 
 
 def test_pycocotools_gives_the_runs_ap_from_the_exported_files(study):
+    # So short a run may hit no target at all, so some are put near its own boxes.
+    labels = shutil.copytree(Path("~/data/mydrones").expanduser(), study / "easier") / "annotations/test.json"
+    truth, found = (json.loads(path.read_text()) for path in (labels, study / "winner/test.predictions.json"))
+    for number, row in enumerate(found[::7], 1000):
+        left, top, width, height = row["bbox"]
+        near = {"id": number, "bbox": [left, top, 0.8 * width, height], "area": 0.8 * width * height, "iscrowd": 0}
+        truth["annotations"].append(near | {name: row[name] for name in ("image_id", "category_id")})
+    write(labels, json.dumps(truth))
+    api.run("mine.yaml", data="easier", overrides=SHORT, device="cpu", only="score", quiet=True)
+    api.export("mine/ours", formats="coco", to="winner")
+
     ((_, program),) = [block for block in blocks("deploying.md") if block[0] == "python"]
     exec(program, names := {})
     card = json.loads((study / "winner/model.json").read_text())
     runs = json.loads(bench("explain", "--suite", "mine", "comparison", "ours", "--json").stdout)["runs"]
     (run,) = [run for run in runs if card["key"] in run["records"]["train"]]
-    assert 0 < run["ap"] == pytest.approx(names["ap"], abs=1e-9) and card["threshold"] == run["threshold"]
+    assert 1 < run["ap"] == pytest.approx(names["ap"], abs=1e-9) and card["threshold"] == run["threshold"]
 
 
 def test_exported_predictions_import_as_a_row_with_the_same_figures_and_interval(study):
